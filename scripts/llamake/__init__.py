@@ -1,0 +1,1 @@
+"""llamake turns llama.cpp's source into a release."""

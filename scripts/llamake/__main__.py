@@ -1,0 +1,5 @@
+"""`python -m llamake`."""
+
+from llamake.cli import main
+
+raise SystemExit(main())

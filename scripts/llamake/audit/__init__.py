@@ -1,0 +1,1 @@
+"""Checks of a binary against what its preset promises."""

@@ -1,0 +1,51 @@
+"""The `llamake` command. Only the chosen subcommand is imported, so that each starts lightly."""
+
+import argparse
+import importlib
+import logging
+import sys
+from collections.abc import Sequence
+
+from llamake.errors import LlamakeError, explain
+
+COMMANDS = {
+    "run": "run Snakemake on the packaged workflow",
+    "select": "print the code of the best CPU preset that a CPU can run",
+    "shaders": "compile a variant table to a SPIR-V header",
+    "audit": "check one binary against what its preset promises",
+    "plan": "print the launch plan of an ONNX graph, and run it",
+    "smoke": "smoke-test a release tree on this machine",
+    "cache": "look after the content store",
+    "publish": "add a release tree to a site folder",
+    "github-matrix": "rewrite the build jobs of a release.yml",
+    "step": "run one job of the workflow (the rules call this)",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(prog="llamake", description="Turns llama.cpp's source into a release.")
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, description=summary)
+        if words[:1] == [name]:
+            command = importlib.import_module(f"llamake.commands.{name.replace('-', '_')}")
+            command.add_arguments(subparser)
+    args = parser.parse_args(words)
+    speak_on_stderr()
+    try:
+        return int(command.run(args) or 0)
+    except (LlamakeError, OSError) as error:
+        print(explain(error), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def speak_on_stderr() -> None:
+    """Show progress and warnings. Tools' own output is logged below that level, for the jobs' logs."""
+    console = logging.StreamHandler()
+    console.setLevel(logging.INFO)
+    logger = logging.getLogger("llamake")
+    logger.setLevel(logging.DEBUG)
+    logger.handlers = [console]

@@ -1,0 +1,36 @@
+"""Where things are. Paths under the working directory are relative to it."""
+
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent
+# A wheel carries the workflow inside the package; a checkout has it two folders up.
+WORKFLOW = PACKAGE / "workflow" if (PACKAGE / "workflow").is_dir() else PACKAGE.parents[1]
+
+BUILD = Path("build")
+OUTPUT = Path("output")
+REPORTS = Path("reports")
+LOCK = Path("llamake.lock")
+
+REQUEST = BUILD / "request"
+SOURCE = BUILD / "source"
+SOURCE_INDEX = BUILD / "source.json"
+JOURNAL = BUILD / "journal"
+RUN_REPORT = REPORTS / "run.json"
+
+
+def linked(preset: str) -> Path:
+    """The stripped binary of a preset."""
+    return BUILD / "linked" / preset / "binary"
+
+
+def symbols(preset: str) -> Path:
+    """The symbols of that binary, which stay outside the release tree."""
+    return BUILD / "linked" / preset / "symbols"
+
+
+def audit_verdict(preset: str) -> Path:
+    return BUILD / "audit" / f"{preset}.json"
+
+
+def smoke_verdict(preset: str) -> Path:
+    return BUILD / "smoke" / f"{preset}.json"

@@ -1,0 +1,1 @@
+"""The release tree: helpers, manifest, installer and publishing."""

@@ -1,0 +1,1 @@
+"""From GLSL variants to SPIR-V modules and headers."""

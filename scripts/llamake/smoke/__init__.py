@@ -1,0 +1,1 @@
+"""Smoke tests of the device and of packed binaries."""

@@ -1,0 +1,1 @@
+"""What the rules run. Each module has `run(job, *arguments)`."""
