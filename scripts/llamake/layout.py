@@ -11,11 +11,13 @@ OUTPUT = Path("output")
 REPORTS = Path("reports")
 LOCK = Path("llamake.lock")
 
+RUN = BUILD / "run.json"
 REQUEST = BUILD / "request"
 SOURCE = BUILD / "source"
 SOURCE_INDEX = BUILD / "source.json"
 JOURNAL = BUILD / "journal"
 RUN_REPORT = REPORTS / "run.json"
+SCRATCH_PREFIX = "scratch-"
 
 
 def linked(preset: str) -> Path:

@@ -1,0 +1,3 @@
+conda: [ccache=4.14]
+tools:
+  ccache: {path: bin/ccache, version: "4.14"}

@@ -1,0 +1,1 @@
+"""All that is particular to each backend, one module apiece."""

@@ -1,0 +1,101 @@
+"""What the pipeline asks of a backend."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, ClassVar
+
+from llamake.documents import Folded, Listed, Strict, Word
+from llamake.host import Host
+from llamake.lattice import Lattice, Lattices
+from llamake.preset import PROBE, Preset
+from llamake.tools import Tools
+from pydantic import StringConstraints
+
+Words = Annotated[list[Word], Listed]
+Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9_]+$"), Folded]
+"""A part of a preset's name."""
+Names = Annotated[list[Name], Listed]
+
+GLIBC = "2.28"
+
+
+@dataclass(frozen=True)
+class Target:
+    """A compiler and a system to compile for. Presets with the same target share their core."""
+
+    name: str
+    tools: tuple[str, ...]
+    triple: str = ""
+    """zig's name for it, if zig is the compiler."""
+
+
+def zig_target(arch: str, system: str, *, dynamic: bool = False) -> Target:
+    """`dynamic` is for programs that load a driver, which a static musl binary cannot."""
+    abi = {"linux": "-gnu" if dynamic else "-musl", "windows": "-gnu"}.get(system, "")
+    name = f"{arch}-{system}{abi}"
+    return Target(name, ("zig",), f"{name}.{GLIBC}" if dynamic and system == "linux" else name)
+
+
+class Backend(Strict):
+    """A section of `config/backends.yaml`, with the behaviour that goes with it."""
+
+    systems: Names
+    archs: Names
+
+    name: ClassVar[str]
+    toolchain_file: ClassVar[str] = "base.cmake"
+    option: ClassVar[str] = ""
+    """The CMake option that adds it to ggml."""
+    shards: ClassVar[int] = 1
+    """How many jobs compile its library."""
+    per_config: ClassVar[bool] = False
+    """Whether its library differs from config to config."""
+    needs_shaders: ClassVar[bool] = False
+
+    def presets(self, lattices: Lattices) -> Iterator[Preset]:
+        for system in self.systems:
+            for arch in self.archs:
+                for config, variables in self.variants(lattices[arch]).items():
+                    features = lattices[arch].points.get(config, frozenset())
+                    yield Preset(arch, system, self.name, config, variables, features)
+                if (extra := self.probe_variables()) is not None:
+                    yield Preset(arch, system, self.name, PROBE, {"LLAMA_INSTALL_PROBE": self.name} | extra)
+
+    def variants(self, lattice: Lattice) -> dict[str, dict[str, str]]:
+        """The CMake variables of each config."""
+        raise NotImplementedError
+
+    def probe_variables(self) -> dict[str, str] | None:
+        """Those of its probe; None if it has no probe."""
+        return None
+
+    def target(self, preset: Preset) -> Target:
+        return zig_target(preset.arch, preset.os, dynamic=True) if preset.is_probe else self.llama_target(preset)
+
+    def llama_target(self, preset: Preset) -> Target:
+        raise NotImplementedError
+
+    def library_tools(self) -> tuple[str, ...]:
+        """The tools that its library needs beyond those of its target."""
+        return ()
+
+    def obstacle(self, preset: Preset, host: Host, overrides: Mapping[str, Path]) -> str | None:
+        """Why this host cannot build a `llama` preset; None if it can."""
+        return None
+
+    def settings(self, preset: Preset, tools: Tools, accepted: list[str]) -> dict[str, str]:
+        """Further CMake variables for each component of a `llama` preset. `accepted` is `accept_missing`."""
+        return {}
+
+    def host_configs(self, cpu_code: str) -> list[str]:
+        """The configs that `presets: host` takes, on a machine of its system whose best CPU preset has this code."""
+        raise NotImplementedError
+
+    def table(self) -> list[dict[str, str]]:
+        """Its rows in PRESETS.md, if its configs are not feature codes."""
+        return []
+
+
+def switch(value: bool) -> str:
+    return "ON" if value else "OFF"

@@ -1,0 +1,45 @@
+"""The Metal backend, built on a Mac with Apple's compiler."""
+
+from llamake.backends.base import Backend, Name, Target, switch
+from llamake.documents import Strict
+from llamake.lattice import Lattice
+from llamake.preset import Preset
+
+
+class Chip(Strict):
+    cpu: str
+    macos: str
+    bf16: bool
+
+
+class Metal(Backend):
+    configs: dict[Name, Chip]
+
+    name = "metal"
+    option = "GGML_METAL"
+    per_config = True
+
+    def variants(self, lattice: Lattice) -> dict[str, dict[str, str]]:
+        return {
+            config: {
+                self.option: "ON",
+                "GGML_METAL_EMBED_LIBRARY": "ON",
+                "GGML_METAL_USE_BF16": switch(chip.bf16),
+                "CMAKE_OSX_ARCHITECTURES": "arm64",
+                "CMAKE_OSX_DEPLOYMENT_TARGET": chip.macos,
+                "LLAMA_INSTALL_FLAGS": f"-mcpu={chip.cpu}",
+            }
+            for config, chip in self.configs.items()
+        }
+
+    def llama_target(self, preset: Preset) -> Target:
+        return Target(f"{preset.group}-{self.configs[preset.config].macos}", ())
+
+    def host_configs(self, cpu_code: str) -> list[str]:
+        return []
+
+    def table(self) -> list[dict[str, str]]:
+        return [
+            {"config": config, "CPU": chip.cpu, "oldest macOS": chip.macos, "features": "BF16" * chip.bf16}
+            for config, chip in self.configs.items()
+        ]

@@ -1,0 +1,7 @@
+"""The `smoke` key of config."""
+
+from llamake.documents import Strict
+
+
+class SmokeSettings(Strict):
+    pass

@@ -1,0 +1,52 @@
+"""Folders by content."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from llamake import files
+
+Index = dict[str, str]
+"""For each file, by its relative name: its hash, with `*` after it if it can be run; `->TARGET` for a link."""
+
+
+def walk(root: Path, skip: Callable[[Path], bool] = lambda _: False) -> Iterator[tuple[str, Path]]:
+    """Each file and link under a folder, with its relative name, in order of name."""
+    with os.scandir(root) as listing:
+        entries = sorted(listing, key=lambda entry: entry.name)
+    for entry in entries:
+        path = root / entry.name
+        if skip(path):
+            continue
+        if entry.is_dir(follow_symlinks=False):
+            yield from ((f"{entry.name}/{name}", inner) for name, inner in walk(path, skip))
+        elif entry.is_symlink() or entry.is_file():
+            yield entry.name, path
+
+
+def describe(path: Path) -> str:
+    if path.is_symlink():
+        return f"->{path.readlink()}"
+    return files.file_digest(path) + ("*" if files.is_executable(path) else "")
+
+
+def index(root: Path) -> Index:
+    return {name: describe(path) for name, path in walk(root)}
+
+
+def mirror(origin: Path, target: Path) -> Index:
+    """Move the files of `origin` into `target`, and leave those that are already right untouched."""
+    target.mkdir(parents=True, exist_ok=True)
+    wanted, present = index(origin), index(target)
+    for name, content in present.items():
+        if wanted.get(name) != content:
+            (target / name).unlink()
+    for folder, _, _ in os.walk(target, topdown=False):
+        if folder != str(target) and not any(Path(folder).iterdir()):
+            Path(folder).rmdir()
+    for name, content in wanted.items():
+        if present.get(name) != content:
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(origin / name, target / name)
+    return wanted

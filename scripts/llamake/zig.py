@@ -1,0 +1,57 @@
+"""zig as a C and C++ compiler, and the runtime libraries that it builds for each target.
+
+zig builds libc and libc++ on first use, and again for each other set of link flags. That costs more than
+ggml-cpu, so every link uses FLAGS and the triple's baseline CPU, and zig's cache is itself a stored result.
+"""
+
+import tempfile
+from pathlib import Path
+
+from llamake import archives, keys, layout, process, trees
+from llamake.job import cpu_seconds
+from llamake.store import Store
+from llamake.tools import Tools
+
+FLAGS = ("-O3", "-g0", "-s")
+
+_DRIVERS = {"c": "cc", "cxx": "c++"}
+
+
+def runtime_folder(triple: str, language: str) -> Path:
+    """Where the `runtime` rule leaves zig's cache. `language` is `c` or `cxx`."""
+    return layout.BUILD / "runtime" / f"{triple}-{language}"
+
+
+def command(tools: Tools, triple: str, language: str = "c") -> list[str]:
+    return [str(tools.path("zig")), _DRIVERS[language], "-target", triple, *FLAGS]
+
+
+def environment(runtime: Path, scratch: Path) -> dict[str, str]:
+    return {"ZIG_GLOBAL_CACHE_DIR": str(runtime.absolute()), "ZIG_LOCAL_CACHE_DIR": str(scratch.absolute() / "zig")}
+
+
+def provide_runtime(tools: Tools, triple: str, language: str, folder: Path) -> float | None:
+    """Fill `folder` with a cache that holds the runtime. Returns the time saved, or None if it was built."""
+    store = Store(tools.cache)
+    # Not keyed by code: zig checks this cache against its own inputs, so it can only save time.
+    key = keys.key({"runtime": [triple, language, *FLAGS], "zig": tools.identity("zig")})
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as name:
+        scratch = Path(name).absolute()
+        bundle = scratch / "runtime.tar"
+        if entry := store.restore(key, {"runtime": bundle}):
+            archives.unpack_fresh(bundle, folder)
+            return entry.cpu_s
+        if language == "cxx":
+            provide_runtime(tools, triple, "c", folder)
+        start = cpu_seconds()
+        (scratch / "empty.c").write_text("int main(void) { return 0; }\n")
+        process.run(
+            [*command(tools, triple, language), "empty.c", "-o", "empty"],
+            f"building zig's runtime for {triple}",
+            cwd=scratch,
+            env=environment(folder, scratch),
+        )
+        archives.pack(dict(trees.walk(folder, lambda path: path.name == "tmp")), bundle)
+        store.save(key, {"runtime": bundle}, cpu_seconds() - start)
+    return None
