@@ -15,6 +15,7 @@ from llamake.tools import Tools
 FLAGS = ("-O3", "-g0", "-s")
 
 _DRIVERS = {"c": "cc", "cxx": "c++"}
+_UNNEEDED = ("tmp", "z")
 
 
 def runtime_folder(triple: str, language: str) -> Path:
@@ -52,6 +53,6 @@ def provide_runtime(tools: Tools, triple: str, language: str, folder: Path) -> f
             cwd=scratch,
             env=environment(folder, scratch),
         )
-        archives.pack(dict(trees.walk(folder, lambda path: path.name == "tmp")), bundle)
+        archives.pack(dict(trees.walk(folder, lambda path: path.name in _UNNEEDED)), bundle)
         store.save(key, {"runtime": bundle}, cpu_seconds() - start)
     return None
