@@ -1,0 +1,122 @@
+"""`manifest.json`: all that a release tree holds. A file that it does not list is no part of the release."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints
+
+from llamake import documents, files
+from llamake.errors import LlamakeError
+
+FORMAT = 1
+NAME = "manifest.json"
+MAX_BYTES = 64 << 20
+
+Kind = Literal["llama", "probe", "helper", "kernel", "licence", "installer", "checksums"]
+Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
+TreePath = Annotated[str, StringConstraints(pattern=r"^[\w@+][\w@+.-]*(/[\w@+][\w@+.-]*)*$")]
+"""Relative, with no `..`, and the same in a URL, a shell word and a line of SHA256SUMS."""
+
+
+class _Record(BaseModel):
+    """Unknown keys are passed over, so that a later llamake can add some within one format."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Source(_Record):
+    digest: str
+    commit: str | None = None
+    origin: JsonValue = None
+    patches: list[str] = Field(default_factory=list)
+
+
+class Needs(_Record):
+    """What a binary needs of the system."""
+
+    libraries: list[str] = Field(default_factory=list)
+    glibc: str | None = None
+
+
+class Audit(_Record):
+    status: Literal["passed"]
+    sha256: Sha256
+    """Of the unpacked binary."""
+    notes: list[str] = Field(default_factory=list)
+
+
+class Smoke(_Record):
+    status: Literal["passed", "not run"]
+    software: bool = False
+    """Whether it ran on an emulator or a software device."""
+
+
+class File(_Record):
+    path: TreePath
+    kind: Kind
+    sha256: Sha256
+    size: int
+    preset: str | None = None
+    source: str | None = None
+    """The digest of the manifest's source, if it was built from that."""
+    flags: dict[str, str] | None = None
+    """Its CMake variables: the preset's, then the user's."""
+    tools: dict[str, str] | None = None
+    needs: Needs | None = None
+    audit: Audit | None = None
+    smoke: Smoke | None = None
+
+    def verified(self, release_dir: Path) -> Path:
+        """Where it is in a release tree, after checking its content."""
+        path = release_dir / self.path
+        if not path.is_file():
+            raise LlamakeError(f"{path} is missing, though {NAME} lists it", "make or copy the release again")
+        if path.stat().st_size != self.size or files.file_digest(path) != self.sha256:
+            raise LlamakeError(f"{path} differs from its hash in {NAME}", "make or copy the release again")
+        return path
+
+
+class Manifest(_Record):
+    format: int = FORMAT
+    source: Source
+    skipped: dict[str, str] = Field(default_factory=dict)
+    """Why each selected preset that is not here could not be built."""
+    files: list[File]
+
+    def of_kind(self, *kinds: Kind) -> list[File]:
+        return [file for file in self.files if file.kind in kinds]
+
+    def data(self) -> dict[str, JsonValue]:
+        """As it is written: without the keys that do not apply to a file."""
+        listed: list[JsonValue] = [
+            {key: value for key, value in file.model_dump().items() if value is not None}
+            for file in self.files
+        ]
+        return self.model_dump() | {"files": listed}
+
+
+def read(release_dir: Path) -> Manifest:
+    path = release_dir / NAME
+    if not path.is_file():
+        raise LlamakeError(
+            f"{release_dir} is no finished release: it has no {NAME}",
+            "give the output folder of a run of the target `release` that succeeded",
+        )
+    if path.stat().st_size > MAX_BYTES:
+        raise LlamakeError(f"{path} is larger than {MAX_BYTES >> 20} MiB", "is it the right file?")
+    try:
+        data = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise LlamakeError(f"{path} is not valid JSON: {error}", "make or copy the release again") from None
+    found = data.get("format") if isinstance(data, dict) else None
+    if found != FORMAT:
+        raise LlamakeError(
+            f"{path} has format {found}, and this llamake reads format {FORMAT}",
+            "use the llamake that made the release, or a later one",
+        )
+    return documents.validate(Manifest, data, str(path))
+
+
+def write(release_dir: Path, manifest: Manifest) -> None:
+    files.write_json(release_dir / NAME, manifest.data())
