@@ -1,0 +1,103 @@
+"""`llamake plan`: print the launch plan of an ONNX graph, and run it."""
+
+import argparse
+import logging
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from pydantic import ByteSize, TypeAdapter
+
+from llamake import files
+from llamake.errors import LlamakeError
+from llamake.gpu.emulator import Emulator
+from llamake.gpu.graph import Refusal
+from llamake.gpu.model import Model
+from llamake.gpu.plan import Array, describe
+from llamake.gpu.planner import make_plan
+from llamake.gpu.session import Engine, Session
+
+log = logging.getLogger(__name__)
+
+
+def size(text: str) -> int:
+    return int(TypeAdapter(ByteSize).validate_python(text))
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL.onnx")
+    parser.add_argument("--inputs", type=Path, metavar="IN.npz", help="run the plan on these arrays")
+    parser.add_argument("--outputs", type=Path, metavar="OUT.npz", help="save the results here")
+    parser.add_argument(
+        "--device",
+        type=str.lower,
+        choices=["emulator", "gpu"],
+        default="emulator",
+        help="NumPy (the default), or a GPU, which is lavapipe on a machine without one",
+    )
+    parser.add_argument(
+        "--buffer-limit", type=size, metavar="SIZE", help="such as 64MiB; a larger batch runs in chunks"
+    )
+    parser.add_argument("--cpu-fallback", action="store_true", help="run a refused graph with onnxruntime")
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.outputs and not args.inputs:
+        raise LlamakeError("--outputs needs --inputs", "without inputs the plan is only printed")
+    model = Model.load(args.model)
+    if not args.inputs:
+        print(describe(make_plan(model)))
+        return
+    given = _read_arrays(args.inputs)
+    try:
+        inputs = model.check(given)
+        results, place = _run_plan(model, inputs, args)
+    except Refusal as refusal:
+        if not args.cpu_fallback:
+            raise
+        log.warning("%s", refusal.cause)
+        results, place = model.run_on_cpu(given), "the CPU, with onnxruntime"
+    print(f"ran on {place}")
+    if args.outputs:
+        _write_arrays(args.outputs, results)
+
+
+def _run_plan(
+    model: Model, inputs: Mapping[str, Array], args: argparse.Namespace
+) -> tuple[dict[str, Array], str]:
+    # Planned first, so that a refusal does not wait for tools or a device.
+    print(describe(make_plan(model, inputs)), flush=True)
+    engine, place = _gpu() if args.device == "gpu" else (Emulator(), "the emulator")
+    session = Session(model, engine, args.buffer_limit)
+    results = session.run(inputs)
+    if len(session.chunks) > 1:
+        first, last = session.chunks[0][0], session.chunks[-1][0]
+        place += f": {last.stop} samples in {len(session.chunks)} chunks of up to {len(first)}"
+    return results, place
+
+
+def _gpu() -> tuple[Engine, str]:
+    from llamake.gpu import provision
+    from llamake.gpu.runtime import Runtime
+
+    device = provision.device()
+    return Runtime(device, provision.modules()), device.label
+
+
+def _read_arrays(path: Path) -> dict[str, Array]:
+    remedy = "save each input under its name: numpy.savez(FILE, x=...)"
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+            return {name: archive[name] for name in archive.files}
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, MemoryError) as error:
+        raise LlamakeError(f"{path} is not an .npz file of arrays: {error}", remedy) from None
+
+
+def _write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
+    """As numpy.savez would, which cannot take an output that is named "file"."""
+    with files.aside(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array)

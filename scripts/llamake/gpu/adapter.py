@@ -1,0 +1,117 @@
+"""Opens the device that the kernels run on: a real GPU where there is one, and else lavapipe."""
+
+import ctypes
+import logging
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from llamake.errors import LlamakeError
+
+log = logging.getLogger(__name__)
+
+GPU_KINDS = ("DiscreteGPU", "IntegratedGPU", "Unknown")
+"""In order of preference. wgpu gives the last to virtual GPUs."""
+SEARCH_TIMEOUT_S = 120
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    driver: str
+    software: bool
+    handle: Any
+    """wgpu's own device."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} (software)" if self.software else self.name
+
+    @property
+    def buffer_limit(self) -> int:
+        """The bytes in one buffer. The kernels index with 32-bit integers, which sets the last bound."""
+        limits = self.handle.limits
+        return (
+            int(min(limits["max-buffer-size"], limits["max-storage-buffer-binding-size"], 1 << 32)) // 16 * 16
+        )
+
+    @property
+    def tick_ns(self) -> float:
+        """The length of a timestamp's unit, which wgpu's Python interface does not pass on."""
+        from wgpu.backends.wgpu_native import lib
+
+        return float(lib.wgpuQueueGetTimestampPeriod(self.handle.queue._internal))
+
+
+_opened: list[Device] = []
+
+
+def open_device(lavapipe: Callable[[], tuple[Path, Path]]) -> Device:
+    """The one device of this process. Without a GPU, `lavapipe` gives that driver's ICD file and a loader."""
+    if not _opened:
+        _opened.append(_request(_adapters() if _has_gpu() else _software_adapters(*lavapipe())))
+    return _opened[0]
+
+
+def _adapters() -> list[Any]:
+    """The adapters, best first. The first call fixes the loader and the drivers for the whole process."""
+    import wgpu
+    from wgpu.backends.wgpu_native.extras import set_instance_extras
+
+    set_instance_extras(backends=["Vulkan", "Metal"])
+    order = [*GPU_KINDS, "CPU"]
+    return sorted(
+        wgpu.gpu.enumerate_adapters_sync(), key=lambda adapter: order.index(adapter.info["adapter_type"])
+    )
+
+
+def _has_gpu() -> bool:
+    """Asks another process, so that this one is still free to load another loader and driver."""
+    remedy = "check the GPU's driver, for instance with `vulkaninfo --summary`"
+    try:
+        search = subprocess.run(
+            [sys.executable, "-P", "-m", __name__], capture_output=True, text=True, timeout=SEARCH_TIMEOUT_S
+        )
+    except subprocess.TimeoutExpired:
+        raise LlamakeError(f"the search for a GPU hung for {SEARCH_TIMEOUT_S} s", remedy) from None
+    if search.returncode:
+        said = "\n".join([*search.stderr.splitlines()[-3:], remedy])
+        raise LlamakeError(f"the search for a GPU ended with status {search.returncode}", said)
+    return any(kind in GPU_KINDS for kind in search.stdout.split())
+
+
+def _software_adapters(icd: Path, loader: Path) -> list[Any]:
+    log.info("no GPU was found, so the kernels run on lavapipe, a software device")
+    # wgpu asks for the loader by name, and gets the one that is already loaded.
+    ctypes.CDLL(str(loader))
+    settings = {"VK_DRIVER_FILES": str(icd), "VK_LOADER_LAYERS_DISABLE": "~implicit~"}
+    before = {name: os.environ[name] for name in settings if name in os.environ}
+    os.environ.update(settings)
+    try:
+        return _adapters()
+    finally:
+        for name in settings:
+            del os.environ[name]
+        os.environ.update(before)
+
+
+def _request(adapters: list[Any]) -> Device:
+    if not adapters:
+        raise LlamakeError(
+            "no Vulkan device could be opened", "VK_LOADER_DEBUG=error makes the loader say why"
+        )
+    adapter = adapters[0]
+    name, driver = adapter.info["device"], adapter.info["description"]
+    try:
+        handle = adapter.request_device_sync(required_features=adapter.features & {"timestamp-query"})
+    except RuntimeError as error:
+        raise LlamakeError(f"{name} cannot be opened with the driver {driver}", str(error)) from None
+    return Device(name, driver, adapter.info["adapter_type"] == "CPU", handle)
+
+
+if __name__ == "__main__":
+    print(*(adapter.info["adapter_type"] for adapter in _adapters()))
