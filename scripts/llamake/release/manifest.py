@@ -67,6 +67,11 @@ class File(_Record):
     audit: Audit | None = None
     smoke: Smoke | None = None
 
+    @property
+    def runs(self) -> bool:
+        """Whether it is a program as it stands."""
+        return self.kind == "helper" or self.path.endswith(".sh")
+
     def verified(self, release_dir: Path) -> Path:
         """Where it is in a release tree, after checking its content."""
         path = release_dir / self.path

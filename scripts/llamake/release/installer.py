@@ -1,0 +1,34 @@
+"""install.sh, and `install.txt`, the table from which it chooses a binary.
+
+The script is the same in every release. The table travels with the binaries, so any copy of the script
+chooses by the lattice that a release was built with.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from llamake import layout
+from llamake.lattice import Lattices
+from llamake.preset import Preset
+
+FORMAT = 1
+SCRIPT = layout.WORKFLOW / "scripts" / "installer" / "install.sh"
+TABLE_NAME = "install.txt"
+
+
+def contents(presets: Sequence[Preset], lattices: Lattices) -> dict[str, bytes]:
+    """Both files, by their names within a release tree."""
+    table = "".join(" ".join(words) + "\n" for words in _rows(presets, lattices))
+    return {SCRIPT.name: SCRIPT.read_bytes(), TABLE_NAME: table.encode()}
+
+
+def _rows(presets: Sequence[Preset], lattices: Lattices) -> Iterator[list[str]]:
+    """`bit ARCH FEATURES` decodes each bit of a code. `binary GROUP CONFIG FEATURES` rows are best first."""
+    yield ["format", str(FORMAT)]
+    for arch in sorted({preset.arch for preset in presets}):
+        lattice = lattices[arch]
+        for feature in lattice.bits:
+            yield ["bit", arch, *lattice.ordered(lattice.close([feature]))]
+        ranks = {code: rank for rank, code in enumerate(lattice.preference)}
+        binaries = [preset for preset in presets if preset.arch == arch and not preset.is_probe]
+        for preset in sorted(binaries, key=lambda p: (p.group, ranks.get(p.config, 0), p.config)):
+            yield ["binary", preset.group, preset.config, *lattice.ordered(preset.features)]

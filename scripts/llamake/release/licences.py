@@ -1,0 +1,97 @@
+"""The licences of what is linked into a release's programs. `licences.yaml` says where each is."""
+
+import logging
+import re
+import textwrap
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, RootModel
+
+from llamake import documents
+from llamake.backends.base import Target, Words
+from llamake.documents import Listed, Strict
+from llamake.tools import Tools
+
+log = logging.getLogger(__name__)
+
+TABLE = Path(__file__).with_name("licences.yaml")
+FOLDER = "licenses"
+
+_CODE = {".c", ".cc", ".cpp", ".h", ".hpp"}
+_COMMENT = re.compile(rb"^[ \t]*/\*.*?\*/|(?:^[ \t]*//[^\n]*\n)+", re.DOTALL | re.MULTILINE)
+_INCLUDE = re.compile(rb"^// #include.*\n", re.MULTILINE)
+"""What joining many headers into one leaves above each copy of their notice."""
+_SIGNS = (b"copyright ", b"copyright:", b"spdx-", b"permission is hereby granted")
+
+Traits = frozenset[str]
+
+
+class _Part(Strict):
+    when: Words
+    tool: str = ""
+    files: Annotated[list[str], Listed] = Field(default_factory=list)
+    comments: Annotated[list[str], Listed] = Field(default_factory=list)
+    note: str
+
+
+class _Parts(RootModel[dict[str, _Part]]):
+    pass
+
+
+def traits(target: Target, *more: str) -> Traits:
+    """What `when` can ask of a program that was built for this target."""
+    return frozenset([*target.name.split("-"), *target.tools, *more])
+
+
+def gather(programs: set[Traits], source: Path, tools: Tools) -> dict[str, bytes]:
+    """The content of each licence file, by its path within a release tree."""
+    found: dict[str, bytes] = {}
+    readme = ["The programs of this release hold code under these licences.\n"]
+    for name, part in documents.load(_Parts, TABLE).root.items():
+        if not any(program.issuperset(part.when) for program in programs):
+            continue
+        texts = dict(_texts(part, _folder(tools.path(part.tool)) if part.tool else source))
+        found |= {f"{FOLDER}/{name}/{file}": text for file, text in texts.items()}
+        note = part.note
+        if (part.files or part.comments) and not texts:
+            place = part.tool or "the source"
+            log.warning("warning: %s holds no licence of %s, so the release ships without it", place, name)
+            note += f" ITS LICENCE IS MISSING: {place} did not hold it."
+        readme.append(f"{name}\n{textwrap.indent(textwrap.fill(note, 96), '    ')}\n")
+    return found | {f"{FOLDER}/README.txt": "\n".join(readme).encode()}
+
+
+def _folder(tool: Path) -> Path:
+    return tool if tool.is_dir() else tool.resolve().parent
+
+
+def _texts(part: _Part, root: Path) -> Iterator[tuple[str, bytes]]:
+    for name, path in _matches(root, part.files):
+        yield re.sub(r"[^A-Za-z0-9_./-]|(?<![^/])[.-]", "_", name), path.read_bytes()
+    notices: dict[bytes, str] = {}
+    for name, path in _matches(root, part.comments):
+        if path.suffix in _CODE:
+            for notice in _notices(path.read_bytes()):
+                notices.setdefault(notice, name)
+    if notices:
+        yield (
+            "NOTICES.txt",
+            b"\n".join(b"==== %s\n%s\n" % (name.encode(), text) for text, name in notices.items()),
+        )
+
+
+def _matches(root: Path, globs: Iterable[str]) -> list[tuple[str, Path]]:
+    paths = {path for glob in globs for path in root.glob(glob) if path.is_file()}
+    return sorted((path.relative_to(root).as_posix(), path) for path in paths)
+
+
+def _notices(code: bytes) -> list[bytes]:
+    comments = _COMMENT.findall(code.replace(b"\r\n", b"\n")) if _speaks_of_rights(code) else []
+    return [_INCLUDE.sub(b"", comment).rstrip() for comment in comments if _speaks_of_rights(comment)]
+
+
+def _speaks_of_rights(text: bytes) -> bool:
+    lowered = text.lower()
+    return any(sign in lowered for sign in _SIGNS)

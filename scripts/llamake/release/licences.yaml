@@ -1,0 +1,90 @@
+# What is linked into a release's programs, and where its licence is. Each becomes licenses/NAME/.
+#
+#   when      it applies if one program has all of these traits: its kind (llama, probe, featcode, unzstd),
+#             backend, system, C library, tools, and for a helper `build` or `fetch`
+#   tool      the tool that holds the files; without one, they are in llama.cpp's source
+#   files     globs of licence files, which are copied
+#   comments  globs of source files; their copyright and licence comments are gathered in NOTICES.txt
+#   note      its line in licenses/README.txt
+
+llama.cpp:
+  when: llama
+  files: [LICENSE, licenses/*, "vendor/**/LICEN[CS]E*", "vendor/**/COPYING*"]
+  comments: [vendor/**/*, common/**/*, src/**/*, tools/mtmd/**/*, tools/server/*, ggml/src/*, ggml/src/ggml-cpu/**/*]
+  note: llama.cpp, ggml and the libraries that they carry in their source.
+
+zig:
+  when: zig
+  tool: zig
+  files: LICENSE
+  note: zig's compiler runtime, and its parts of the C library.
+
+llvm:
+  when: [llama, zig]
+  tool: zig
+  files: [lib/libcxx/LICENSE*, lib/libcxxabi/LICENSE*, lib/libunwind/LICENSE*]
+  note: libc++, libc++abi and libunwind. Each file also holds the text of the Apache License 2.0.
+
+musl:
+  when: [zig, linux, musl]
+  tool: zig
+  files: lib/libc/musl/COPYRIGHT
+  note: The C library of the static Linux programs.
+
+glibc:
+  when: [zig, linux, gnu]
+  tool: zig
+  files: lib/libc/glibc/LICENSES
+  note: >-
+    glibc's start-up files and libc_nonshared, which are under the LGPL 2.1 with a linking exception.
+    The library itself is the user's.
+
+mingw-w64:
+  when: [zig, windows]
+  tool: zig
+  files: lib/libc/mingw/COPYING
+  note: The C runtime of the Windows programs.
+
+freebsd:
+  when: [zig, freebsd]
+  tool: zig
+  files: lib/libc/freebsd/COPYRIGHT
+  note: FreeBSD's start-up files and headers.
+
+vulkan-headers:
+  when: [llama, vulkan]
+  tool: vulkan_headers
+  comments: ["**/vulkan/vulkan.hpp", "**/vulkan/vulkan_core.h"]
+  note: Khronos's Vulkan headers, under the Apache License 2.0. The loader is the user's.
+
+spirv-headers:
+  when: [llama, vulkan]
+  tool: spirv_headers
+  comments: "**/spirv/unified1/spirv.hpp"
+  note: Khronos's SPIR-V headers, under the MIT licence.
+
+zstd:
+  when: unzstd
+  tool: zstd_source
+  files: LICENSE
+  note: The Zstandard library, in unzstd.
+
+published-helpers:
+  when: fetch
+  note: >-
+    featcode and unzstd are the published programs of angt/featcode and angt/unzstd on GitHub, unchanged.
+    Their licences are in those repositories.
+
+cuda:
+  when: [llama, cuda]
+  note: >-
+    The CUDA binaries hold NVIDIA's CUDA runtime and cuBLAS, linked statically. The CUDA Toolkit's End User
+    License Agreement governs their distribution. They may also hold GCC's runtime libraries, under the GPL 3
+    with the GCC Runtime Library Exception. The driver is the user's.
+
+rocm:
+  when: [llama, rocm]
+  note: >-
+    The ROCm binaries hold code from ROCm's headers and device libraries, whose licences are in share/doc of
+    the ROCm that built them. They may also hold GCC's runtime libraries, under the GPL 3 with the GCC Runtime
+    Library Exception. The ROCm libraries that manifest.json lists under `needs` are the user's.

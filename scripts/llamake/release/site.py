@@ -1,0 +1,95 @@
+"""A site: release trees as `{version}/...`, and a file `latest` that names one. Any static host can serve it."""
+
+import errno
+import logging
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from llamake import files
+from llamake.errors import LlamakeError
+from llamake.release import manifest
+from llamake.release.manifest import Manifest
+
+log = logging.getLogger(__name__)
+
+LATEST = "latest"
+
+_VERSION = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._+-]{0,98}[A-Za-z0-9])?")
+
+
+def publish(release_dir: Path, site: Path, version: str) -> None:
+    """Add a release and point `latest` at it. If the site has this very release, only `latest` moves."""
+    if not _VERSION.fullmatch(version) or version.lower() == LATEST:
+        raise LlamakeError(
+            f'"{version}" cannot name a version',
+            'use up to 100 letters, digits and . _ + -, with a letter or digit at each end, but not "latest"',
+        )
+    release = manifest.read(release_dir)
+    if (site / manifest.NAME).exists():
+        raise LlamakeError(f"{site} is a release tree, not a site", "give the site a folder of its own")
+    for file in release.files:
+        file.verified(release_dir)
+    _make_public(site)
+    # Some hosts and file systems take two such names for one.
+    twins = (path.name for path in site.iterdir() if path.name.lower() == version.lower())
+    if twin := next((name for name in twins if name != version), None):
+        raise LlamakeError(
+            f'{site} has "{twin}", which differs from "{version}" in case alone', "use another"
+        )
+    if (site / version).exists() or not _add(release, release_dir, site / version):
+        _check_same(release, site / version)
+        log.info("%s already holds this release", site / version)
+    files.write(site / LATEST, f"{version}\n")
+
+
+def _make_public(folder: Path) -> None:
+    """A web server is another user, so what is made here is readable whatever the umask."""
+    if not folder.is_dir():
+        _make_public(folder.parent)
+        folder.mkdir(exist_ok=True)
+        folder.chmod(folder.stat().st_mode | 0o755)
+
+
+def _add(release: Manifest, release_dir: Path, target: Path) -> bool:
+    """Copy aside, check the copy, and rename. Returns False if another publisher was first."""
+    with tempfile.TemporaryDirectory(prefix=".publishing-", dir=target.parent) as aside:
+        tree = Path(aside, "tree")
+        for file in release.files:
+            _copy(release_dir / file.path, tree / file.path, 0o755 if file.runs else 0o644)
+            file.verified(tree)
+        _copy(release_dir / manifest.NAME, tree / manifest.NAME, 0o644)
+        if manifest.read(tree) != release:
+            raise LlamakeError(
+                f"{release_dir} changed while it was published", "let its run end, and try again"
+            )
+        try:
+            tree.rename(target)
+        except OSError as error:
+            if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
+                raise
+            return False
+    return True
+
+
+def _copy(origin: Path, target: Path, mode: int) -> None:
+    """On the disk before it returns, so that after a crash `latest` names nothing half written."""
+    _make_public(target.parent)
+    with origin.open("rb") as source, target.open("wb") as file:
+        shutil.copyfileobj(source, file)
+        file.flush()
+        os.fsync(file.fileno())
+    target.chmod(mode)
+
+
+def _check_same(release: Manifest, published: Path) -> None:
+    remedy = "a published version never changes; give another --version"
+    if not (published / manifest.NAME).is_file() or manifest.read(published) != release:
+        raise LlamakeError(f"{published} exists, and is not this release", remedy)
+    try:
+        for file in release.files:
+            file.verified(published)
+    except LlamakeError as error:
+        raise LlamakeError(f"the published copy is damaged: {error.cause}", remedy) from None

@@ -1,0 +1,64 @@
+"""The verdicts that admit a packed binary to a release, each checked to be about that very file."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import zstandard
+
+from llamake import documents, layout
+from llamake.errors import LlamakeError
+from llamake.preset import Preset
+from llamake.release.manifest import Audit, Needs, Smoke
+
+
+def audit(preset: Preset) -> tuple[Audit, Needs]:
+    path = layout.audit_verdict(preset.name)
+    verdict = _read(path, preset)
+    if verdict.get("status") != "passed":
+        raise LlamakeError(f"{preset.name} did not pass its audit", f"{path} has the verdict")
+    return documents.validate(Audit, verdict, str(path)), documents.validate(
+        Needs, verdict["needs"], str(path)
+    )
+
+
+def smoke(preset: Preset, packed_sha256: str) -> Smoke:
+    """Without its reason, device and figures, which differ from machine to machine."""
+    path = layout.smoke_verdict(preset.name)
+    verdict = _read(path, preset)
+    if verdict.get("sha256") != packed_sha256:
+        raise LlamakeError(
+            f"{preset.output} is not the file that was smoke-tested", f"remove it and {path}, and run again"
+        )
+    if verdict.get("status") == "failed":
+        raise LlamakeError(
+            f"{preset.name} failed its smoke test: {verdict.get('reason')}",
+            "nothing is released until it passes, or is left out of `presets`",
+        )
+    return documents.validate(Smoke, {key: value for key, value in verdict.items() if value}, str(path))
+
+
+def check_packed(packed: Path, audited_sha256: str) -> None:
+    found = hashlib.sha256()
+    try:
+        with (
+            packed.open("rb") as file,
+            zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True) as binary,
+        ):
+            while chunk := binary.read(1 << 20):
+                found.update(chunk)
+    except zstandard.ZstdError as error:
+        raise LlamakeError(f"{packed} does not unpack: {error}", "remove it and run again") from None
+    if found.hexdigest() != audited_sha256:
+        raise LlamakeError(f"{packed} does not hold the binary that was audited", "remove it and run again")
+
+
+def _read(path: Path, preset: Preset) -> dict[str, Any]:
+    try:
+        verdict = json.loads(path.read_bytes())
+    except ValueError:
+        verdict = None
+    if not isinstance(verdict, dict) or (verdict.get("format"), verdict.get("preset")) != (1, preset.name):
+        raise LlamakeError(f"{path} is no verdict on {preset.name}", "remove it and run again")
+    return verdict

@@ -1,0 +1,136 @@
+"""Finish the release tree: the installer, the licences, SHA256SUMS and, last, the manifest."""
+
+import json
+import logging
+import re
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from llamake import artefacts, catalog, files, layout
+from llamake.artefacts import Artefact
+from llamake.backends.base import Target, zig_target
+from llamake.job import Job
+from llamake.preset import Preset
+from llamake.release import installer, licences, manifest, verdicts
+from llamake.release.manifest import File, Kind, Manifest, Source
+from llamake.shaders import table
+
+log = logging.getLogger(__name__)
+
+KERNELS = layout.WORKFLOW / "shaders" / "kernels.yaml"
+SUMS = Path("SHA256SUMS")
+
+_LOCAL_PATH = re.compile(r"""((?:^|[\s;=,"'])(?:-[A-Za-z]+)?)/[^\s;,"']+""")
+_LOGIN = re.compile(r"(?<=://)[^/@\s]+@")
+
+
+def run(job: Job) -> None:
+    for last in (manifest.NAME, SUMS):
+        (layout.OUTPUT / last).unlink(missing_ok=True)
+    presets = [job.catalog[name] for name in job.run["presets"]]
+    helpers = artefacts.of(catalog.platforms(presets))
+    source = _source()
+    listed = [
+        *(_binary(job, preset, source) for preset in presets),
+        *(_helper(job, helper) for helper in helpers),
+        *(_kernel(job, variant.name) for variant in table.load(KERNELS)),
+        *_written("installer", installer.contents(presets, job.catalog.lattices)),
+        *_licences(job, presets, helpers),
+    ]
+    listed.sort(key=lambda file: file.path)
+    sums = "".join(f"{file.sha256}  {file.path}\n" for file in listed).encode()
+    listed.append(File(path=SUMS.name, kind="checksums", sha256=files.digest(sums), size=len(sums)))
+    result = Manifest(source=source, skipped=dict(sorted(job.run["skipped"].items())), files=listed)
+
+    def seal() -> None:
+        audited = {layout.OUTPUT / file.path: file.audit.sha256 for file in listed if file.audit}
+        with ThreadPoolExecutor(job.threads) as pool:
+            list(pool.map(verdicts.check_packed, audited, audited.values()))
+        files.write(layout.OUTPUT / SUMS, sums)
+        manifest.write(layout.OUTPUT, result)
+
+    # The key holds each packed hash beside its audited one, so a hit need not unpack anything.
+    # The store puts its first output in place last.
+    outputs = {name: layout.OUTPUT / name for name in (manifest.NAME, SUMS.name)}
+    job.cached(seal, {"manifest": files.data_digest(result.data())}, outputs)
+    untested = sum(file.smoke.status != "passed" for file in listed if file.smoke)
+    if untested:
+        log.warning(
+            "warning: %d of the release's binaries were not smoke-tested; reports/ says why", untested
+        )
+
+
+def _source() -> Source:
+    index = json.loads(layout.SOURCE_INDEX.read_bytes())
+    origin = index["origin"]
+    if isinstance(origin, dict):
+        origin = {key: _public(str(value)) for key, value in sorted(origin.items()) if value}
+    return Source(digest=index["digest"], commit=index["commit"], origin=origin, patches=index["patches"])
+
+
+def _public(text: str) -> str:
+    """Without the folders of this machine, and without the login of an address."""
+    return _LOCAL_PATH.sub(r"\1(path)", _LOGIN.sub("", text))
+
+
+def _file(path: Path, kind: Kind, **facts: Any) -> File:
+    found = layout.OUTPUT / path
+    return File(
+        path=path.as_posix(), kind=kind, sha256=files.file_digest(found), size=found.stat().st_size, **facts
+    )
+
+
+def _versions(job: Job, *tools: str) -> dict[str, str]:
+    return {name: job.tools.version(name) for name in sorted(tools)}
+
+
+def _binary(job: Job, preset: Preset, source: Source) -> File:
+    backend = job.catalog.backend(preset)
+    tools = backend.target(preset).tools
+    audit, needs = verdicts.audit(preset)
+    facts = {"preset": preset.name, "audit": audit, "needs": needs}
+    if preset.is_probe:
+        return _file(preset.file, "probe", flags=preset.variables, tools=_versions(job, *tools), **facts)
+    own = {name: _public(value) for name, value in sorted(job.config.cmake_args.items())}
+    file = _file(
+        preset.file,
+        "llama",
+        source=source.digest,
+        flags={**preset.variables, **own},
+        tools=_versions(job, *tools, *backend.library_tools(), "cmake", "ninja"),
+        **facts,
+    )
+    return file.model_copy(update={"smoke": verdicts.smoke(preset, file.sha256)})
+
+
+def _helper_target(job: Job, helper: Artefact) -> Target:
+    return zig_target(helper.arch, helper.os) if job.config.helpers == "build" else Target("", ())
+
+
+def _helper(job: Job, helper: Artefact) -> File:
+    tools = _helper_target(job, helper).tools
+    if tools and helper.program == "unzstd":
+        tools += ("zstd_source",)
+    return _file(helper.file, "helper", tools=_versions(job, *tools) or None)
+
+
+def _kernel(job: Job, name: str) -> File:
+    return _file(Path("smoke", f"{name}.spv"), "kernel", tools=_versions(job, "glslc"))
+
+
+def _licences(job: Job, presets: list[Preset], helpers: list[Artefact]) -> list[File]:
+    programs = {
+        licences.traits(job.catalog.backend(p).target(p), p.backend, "probe" if p.is_probe else "llama")
+        for p in presets
+    }
+    programs |= {licences.traits(_helper_target(job, h), h.program, job.config.helpers) for h in helpers}
+    shutil.rmtree(layout.OUTPUT / licences.FOLDER, ignore_errors=True)
+    return _written("licence", licences.gather(programs, layout.SOURCE, job.tools))
+
+
+def _written(kind: Kind, contents: dict[str, bytes]) -> list[File]:
+    for name, content in contents.items():
+        files.write(layout.OUTPUT / name, content, executable=name.endswith(".sh"))
+    return [_file(Path(name), kind) for name in contents]

@@ -1,0 +1,122 @@
+"""A working directory as the steps before `release` leave it, with shell scripts for programs."""
+
+import contextlib
+import json
+from functools import cache
+
+from llamake import artefacts, catalog, config, files, layout
+from llamake.job import Job
+from llamake.shaders import table
+from llamake.steps import release
+
+# What they answer comes from the environment, so that one release serves many machines.
+PROGRAMS = {
+    "featcode": '[ $# = 0 ] && echo "${CPU_CODE:-ylkkk}"',
+    "unzstd": "exec tail -c +10",
+    "probe": """
+        [ -n "${{{backend}_GPU+yes}}" ] || {{ echo 'no {backend} driver' >&2; exit 1; }}
+        echo "${backend}_GPU"
+    """,
+    "llama": """
+        [ "$*" = 'cli --list-devices' ] || {{ echo {name} {mark}; exit; }}
+        case "${{{backend}_FAULT-}}" in
+        crash) echo 'cannot load the library' >&2; exit 127 ;;
+        blind) printf 'Available devices:\\n  (none)\\n' ;;
+        *) printf 'Available devices:\\n  {device}0: A GPU (8 MiB, 8 MiB free)\\n' ;;
+        esac
+    """,
+}
+DEVICES = {"cpu": "BLAS", "vulkan": "Vulkan", "cuda": "CUDA", "rocm": "ROCm", "metal": "MTL"}
+SOURCE = {
+    "LICENSE": "llama's licence",
+    "vendor/http/LICENSE": "http's licence",
+    "vendor/image/image.h": "/* how to call it */\nint load();\n/* Copyright 2020 Image */\n",
+}
+TOOLS = {
+    "zig": ["zig", "LICENSE", "lib/libcxx/LICENSE.TXT", "lib/libc/musl/COPYRIGHT", "lib/libc/glibc/LICENSES",
+            "lib/libc/mingw/COPYING", "lib/libc/freebsd/COPYRIGHT"],
+    "zstd_source": [".", "LICENSE"],
+    "vulkan_headers": [".", "include/vulkan/vulkan.hpp"],
+    "spirv_headers": [".", "include/spirv/unified1/spirv.hpp"],
+}  # fmt: skip
+
+
+@cache
+def the_catalog():
+    return catalog.Catalog.load()
+
+
+def script(body):
+    return f"#!/bin/sh\n{body}\n".encode()
+
+
+def stored(content):
+    """A zstd frame that holds `content` as it is, after nine bytes, so that `tail` can unpack it."""
+    return b"\x28\xb5\x2f\xfd\x00\x38" + (len(content) << 3 | 1).to_bytes(3, "little") + content
+
+
+def prepare(folder, patterns, mark="", skipped=None, **keys):
+    """Write every input of the step. A `llama` stand-in prints its preset and `mark`."""
+    presets = the_catalog().select(patterns)
+    for name, text in SOURCE.items():
+        files.write(folder / layout.SOURCE / name, text)
+    origin = {"git": "https://me:secret@example.org/llama.git", "rev": "b1"}
+    index = {"format": 1, "digest": "d" * 64, "commit": "abc", "origin": origin, "patches": [], "files": {}}
+    files.write_json(folder / layout.SOURCE_INDEX, index)
+    tools = {}
+    for tool, (path, *held) in TOOLS.items():
+        tools[tool] = str(folder / "tools" / tool / path)
+        for name in held if path == "." else [path, *held]:
+            files.write(folder / "tools" / tool / name, f"// Copyright {tool} {name}\n")
+    settings = config.resolve({"cache": str(folder / "cache"), "tools": tools} | keys)
+    run = {
+        "config": settings.model_dump(mode="json"),
+        "tools": {},
+        "presets": [preset.name for preset in presets],
+        "skipped": skipped or {},
+    }
+    files.write_json(folder / layout.RUN, run)
+    for helper in artefacts.of(catalog.platforms(presets)):
+        files.write(folder / helper.output, script(PROGRAMS[helper.program]), executable=True)
+    for variant in table.load(release.KERNELS):
+        files.write(folder / layout.OUTPUT / "smoke" / f"{variant.name}.spv", variant.name)
+    for preset in presets:
+        _binary(folder, preset, mark)
+
+
+def _binary(folder, preset, mark):
+    body = PROGRAMS["probe" if preset.is_probe else "llama"]
+    binary = script(
+        body.format(
+            name=preset.name, mark=mark, backend=preset.backend.upper(), device=DEVICES[preset.backend]
+        )
+    )
+    files.write(folder / preset.output, stored(binary))
+    verdict = {"format": 1, "preset": preset.name, "status": "passed"}
+    needs = {"libraries": ["libc.so.6"], "glibc": "2.28"}
+    audit = {"sha256": files.digest(binary), "needs": needs, "notes": []}
+    files.write_json(folder / layout.audit_verdict(preset.name), verdict | audit)
+    if not preset.is_probe:
+        smoke = {
+            "sha256": files.digest(stored(binary)),
+            "reason": "",
+            "device": folder.name,
+            "software": False,
+        }
+        files.write_json(folder / layout.smoke_verdict(preset.name), verdict | smoke)
+
+
+def amend(path, **changes):
+    files.write_json(path, json.loads(path.read_bytes()) | changes)
+
+
+def seal(folder):
+    """Run the step, and return the release tree."""
+    with contextlib.chdir(folder):
+        release.run(Job("release"))
+    return folder / layout.OUTPUT
+
+
+def make(folder, patterns, **keys):
+    prepare(folder, patterns, **keys)
+    return seal(folder)
