@@ -8,6 +8,13 @@
 #   flags             zig's spelling; {} stands for the baseline or the feature
 #   usefulness        breaks ties in the best fit: the first feature that only one preset has decides
 #   cpuinfo           a feature's name in /proc/cpuinfo, where it differs
+#   detect            how our featcode finds a feature. One with no entry for a system is never found there,
+#                     and neither is any that implies it
+#     cpuid           x86_64: LEAF.SUBLEAF.REGISTER.BIT
+#     xcr0            with cpuid: the register states that the OS must have enabled, as a mask
+#     hwcap, hwcap2   aarch64 Linux and FreeBSD: its bit in AT_HWCAP or AT_HWCAP2
+#     windows         aarch64 Windows: its number for IsProcessorFeaturePresent
+#     sysctl          aarch64 macOS: a sysctl that is 1 if it is there; letter case matters
 
 aarch64:
   features: [fp16, dotprod, i8mm, sve, sve2, sme]
@@ -35,6 +42,13 @@ aarch64:
   cpuinfo:
     fp16: asimdhp
     dotprod: asimddp
+  detect:
+    fp16: {hwcap: 10, windows: 67, sysctl: hw.optional.arm.FEAT_FP16}
+    dotprod: {hwcap: 20, windows: 43, sysctl: hw.optional.arm.FEAT_DotProd}
+    i8mm: {hwcap2: 13, windows: 66, sysctl: hw.optional.arm.FEAT_I8MM}
+    sve: {hwcap: 22, windows: 46}
+    sve2: {hwcap2: 1, windows: 47}
+    sme: {hwcap2: 23, windows: 70, sysctl: hw.optional.arm.FEAT_SME}
 
 x86_64:
   features: [avx, f16c, fma, avx2, bmi2, avxvnni, avxvnniint8, avx512f, avx512vl, avx512bw, avx512dq,
@@ -106,3 +120,23 @@ x86_64:
     amx-tile: amx_tile
     amx-int8: amx_int8
     amx-bf16: amx_bf16
+  detect:
+    avx: {cpuid: 1.0.ecx.28, xcr0: 0x6}
+    f16c: {cpuid: 1.0.ecx.29, xcr0: 0x6}
+    fma: {cpuid: 1.0.ecx.12, xcr0: 0x6}
+    avx2: {cpuid: 7.0.ebx.5, xcr0: 0x6}
+    bmi2: {cpuid: 7.0.ebx.8}
+    avxvnni: {cpuid: 7.1.eax.4, xcr0: 0x6}
+    avxvnniint8: {cpuid: 7.1.edx.4, xcr0: 0x6}
+    avx512f: {cpuid: 7.0.ebx.16, xcr0: 0xe6}
+    avx512vl: {cpuid: 7.0.ebx.31, xcr0: 0xe6}
+    avx512bw: {cpuid: 7.0.ebx.30, xcr0: 0xe6}
+    avx512dq: {cpuid: 7.0.ebx.17, xcr0: 0xe6}
+    avx512cd: {cpuid: 7.0.ebx.28, xcr0: 0xe6}
+    avx512vnni: {cpuid: 7.0.ecx.11, xcr0: 0xe6}
+    avx512vbmi: {cpuid: 7.0.ecx.1, xcr0: 0xe6}
+    avx512bf16: {cpuid: 7.1.eax.5, xcr0: 0xe6}
+    avx512fp16: {cpuid: 7.0.edx.23, xcr0: 0xe6}
+    amx-tile: {cpuid: 7.0.edx.24, xcr0: 0x60000}
+    amx-int8: {cpuid: 7.0.edx.25, xcr0: 0x60000}
+    amx-bf16: {cpuid: 7.0.edx.22, xcr0: 0x60000}

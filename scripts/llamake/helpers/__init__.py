@@ -1,0 +1,1 @@
+"""featcode and unzstd, which the installer runs: built from our sources, or fetched."""

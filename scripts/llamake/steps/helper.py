@@ -1,0 +1,13 @@
+"""Put one featcode or unzstd into the release tree."""
+
+from llamake import artefacts, catalog
+from llamake.errors import LlamakeError, did_you_mean
+from llamake.helpers.build import build
+from llamake.job import Job
+
+
+def run(job: Job, name: str) -> None:
+    known = {each.name: each for each in artefacts.of(catalog.platforms(job.catalog.presets.values()))}
+    if name not in known:
+        raise LlamakeError(f'no helper is named "{name}"', f"{did_you_mean(name, known)}artefacts.json lists them all")
+    build(job, known[name])
