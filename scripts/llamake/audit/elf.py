@@ -1,0 +1,78 @@
+"""ELF executables: Linux and FreeBSD."""
+
+import mmap
+from pathlib import Path
+from typing import Any
+
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+
+from llamake.audit.program import Program, Section, Symbol
+
+_ARCHS = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64"}
+_SYSTEMS = {"ELFOSABI_SYSV": "linux", "ELFOSABI_LINUX": "linux"}
+_NOTE_OWNERS = {"FreeBSD", "NetBSD", "OpenBSD", "DragonFly", "Android"}
+
+
+def read(path: Path, data: mmap.mmap) -> Program:
+    with path.open("rb") as file:
+        return _program(ELFFile(file), data)
+
+
+def _program(elf: Any, data: mmap.mmap) -> Program:
+    arch = _ARCHS.get(elf["e_machine"], str(elf["e_machine"]))
+    if elf.elfclass != 64 or not elf.little_endian:
+        arch += f" ({elf.elfclass}-bit, {'little' if elf.little_endian else 'big'}-endian)"
+    runs = elf["e_type"] in ("ET_EXEC", "ET_DYN") and elf["e_entry"] != 0
+    program = Program(data, "ELF", arch, _system(elf), runs, _sections(elf))
+    for segment in elf.iter_segments("PT_INTERP"):
+        program.loader = segment.get_interp_name()
+    for segment in elf.iter_segments("PT_DYNAMIC"):
+        program.libraries += [tag.needed for tag in segment.iter_tags("DT_NEEDED")]
+        program.search_paths += [tag.runpath for tag in segment.iter_tags("DT_RUNPATH")]
+        program.search_paths += [tag.rpath for tag in segment.iter_tags("DT_RPATH")]
+    program.versions = _versions(elf)
+    program.symbols = [
+        Symbol(symbol["st_value"], symbol["st_size"], symbol.name)
+        for table in elf.iter_sections("SHT_SYMTAB")
+        for symbol in table.iter_symbols()
+        if symbol["st_info"]["type"] == "STT_FUNC"
+    ]
+    return program
+
+
+def _system(elf: Any) -> str:
+    # FreeBSD's aarch64 binaries may leave the header's ABI at zero, and say it in a note alone.
+    for segment in elf.iter_segments("PT_NOTE"):
+        for note in segment.iter_notes():
+            if note["n_name"] in _NOTE_OWNERS:
+                return str(note["n_name"]).lower()
+    abi = str(elf["e_ident"]["EI_OSABI"])
+    return _SYSTEMS.get(abi, abi.removeprefix("ELFOSABI_").lower())
+
+
+def _sections(elf: Any) -> list[Section]:
+    if not elf.num_sections():
+        raise ValueError("it has no section headers, which tell code from data")
+    return [
+        Section(
+            s.name, s["sh_addr"], s["sh_offset"], s["sh_size"], bool(s["sh_flags"] & SH_FLAGS.SHF_EXECINSTR)
+        )
+        for s in elf.iter_sections()
+        if s["sh_type"] not in ("SHT_NULL", "SHT_NOBITS")
+    ]
+
+
+def _versions(elf: Any) -> dict[str, list[str]]:
+    names = {
+        version["vna_other"]: version.name
+        for section in elf.iter_sections("SHT_GNU_verneed")
+        for _, versions in section.iter_versions()
+        for version in versions
+    }
+    found: dict[str, list[str]] = {name: [] for name in names.values()}
+    for section in elf.iter_sections("SHT_GNU_versym"):
+        for symbol in section.iter_symbols():
+            if symbol["ndx"] in names:
+                found[names[symbol["ndx"]]].append(symbol.name)
+    return found

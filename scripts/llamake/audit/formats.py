@@ -1,0 +1,61 @@
+"""From a file to a program. Only the reader of the format at hand is imported."""
+
+import mmap
+from collections.abc import Callable
+from pathlib import Path
+
+from llamake.audit.program import Program
+from llamake.errors import LlamakeError
+
+MAX_BYTES = 2 << 30
+
+_READERS = {b"\x7fELF": "elf", b"MZ": "pe", b"\xcf\xfa\xed\xfe": "macho"}
+
+
+def reader(head: bytes) -> str | None:
+    """The module that reads a file which begins so."""
+    return next((module for magic, module in _READERS.items() if head.startswith(magic)), None)
+
+
+def too_large(name: object) -> LlamakeError:
+    return LlamakeError(
+        f"{name} holds more than {MAX_BYTES >> 30} GiB, the audit's limit", "is it the right file?"
+    )
+
+
+def unknown_format(name: object) -> LlamakeError:
+    return LlamakeError(
+        f"{name} is no ELF, PE or 64-bit Mach-O executable", "give a binary, plain or packed with zstd"
+    )
+
+
+def read(path: Path, name: str) -> Program:
+    """`name` is what messages call the file."""
+    with path.open("rb") as file:
+        if not (module := reader(file.read(4))):
+            raise unknown_format(name)
+        if path.stat().st_size > MAX_BYTES:
+            raise too_large(name)
+        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    parse = _parser(module)
+    remedy = "build or download it again"
+    try:
+        program = parse(path, data)
+    except Exception as error:  # The readers' libraries raise errors of many kinds at a damaged file.
+        raise LlamakeError(f"{name} is cut short or damaged: {error}", remedy) from error
+    for section in program.sections:
+        if section.offset + section.size > len(data):
+            raise LlamakeError(f"{name} is cut short: it ends within its section {section.name}", remedy)
+    if sum(section.size for section in program.sections) > len(data):
+        raise LlamakeError(f"{name} is damaged: its sections overlap", remedy)
+    return program
+
+
+def _parser(module: str) -> Callable[[Path, mmap.mmap], Program]:
+    if module == "elf":
+        from llamake.audit.elf import read
+    elif module == "pe":
+        from llamake.audit.pe import read
+    else:
+        from llamake.audit.macho import read
+    return read

@@ -1,0 +1,132 @@
+"""A program's instructions against its promise: none beyond it, and the fast paths there."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
+
+from llamake.audit.census import UNDECODABLE, Census, Instruction, Kind
+from llamake.audit.findings import Findings
+from llamake.audit.program import Program
+from llamake.audit.rules import Feature, Promise
+from llamake.audit.settings import Exemption
+
+_MAX_OFFENDERS = 2000
+_SHOWN_PER_SET = 2
+
+Namer = Callable[[int], str]
+"""The function at an address; empty if it is not known."""
+
+
+def check(program: Program, promise: Promise, namer: Namer, findings: Findings) -> None:
+    censuses = list(_censuses(program))
+    kinds = {kind for census in censuses for kind in census.kinds}
+    offenders = _offenders(censuses, kinds, promise, findings)
+    _report(offenders, promise, namer, findings)
+    for name, feature in promise.features.items():
+        _check_fast_path(name, feature, kinds, promise, findings)
+
+
+def _censuses(program: Program) -> Iterator[Census]:
+    census: Callable[[bytes, int], Census]
+    if program.arch == "x86_64":
+        from llamake.audit.x86 import X86Census as census
+    else:
+        from llamake.audit.aarch64 import Aarch64Census as census
+    for section in program.sections:
+        if section.is_code:
+            yield census(program.content(section), section.address)
+
+
+def _covers(rule: Exemption, kind: Kind, promise: Promise) -> bool:
+    if rule.sets and not (kind.sets - promise.sets).issubset(rule.sets):
+        return False
+    return not rule.mnemonics or kind.mnemonic in rule.mnemonics
+
+
+def _excuses(rule: Exemption, instruction: Instruction) -> bool:
+    conditions = ((rule.text, instruction.text), (rule.after, instruction.previous))
+    return all(re.fullmatch(pattern, text, re.IGNORECASE) for pattern, text in conditions if pattern)
+
+
+def _offenders(
+    censuses: list[Census], kinds: set[Kind], promise: Promise, findings: Findings
+) -> list[Instruction]:
+    rules = promise.exemptions
+    used: Counter[int] = Counter()
+    suspects: dict[Kind, list[int]] = {}
+    for kind in (kind for kind in kinds if not kind.sets <= promise.sets):
+        covering = [index for index, rule in enumerate(rules) if _covers(rule, kind, promise)]
+        # An exception that looks at no operand and counts nothing needs no search for the instructions.
+        if blanket := [i for i in covering if not (rules[i].text or rules[i].after or rules[i].at_most)]:
+            used[blanket[0]] += 1
+        else:
+            suspects[kind] = covering
+    offenders = []
+    for instruction in (found for census in censuses if suspects for found in census.find(suspects)):
+        for index in suspects[instruction.kind]:
+            if used[index] != rules[index].at_most and _excuses(rules[index], instruction):
+                used[index] += 1
+                break
+        else:
+            offenders.append(instruction)
+            if len(offenders) == _MAX_OFFENDERS:
+                break
+    findings.notes += [f"exception: {rules[index].reason}" for index in sorted(used)]
+    return offenders
+
+
+def _report(offenders: list[Instruction], promise: Promise, namer: Namer, findings: Findings) -> None:
+    by_sets: dict[str, list[Instruction]] = {}
+    for instruction in offenders:
+        by_sets.setdefault(" and ".join(sorted(instruction.kind.sets - promise.sets)), []).append(instruction)
+    for sets, found in by_sets.items():
+        examples = list({instruction.kind: instruction for instruction in reversed(found)}.values())
+        examples.sort(key=lambda instruction: instruction.address)
+        places = "; ".join(_place(instruction, namer) for instruction in examples[:_SHOWN_PER_SET])
+        number = f"{len(found)}{' or more' * (len(offenders) == _MAX_OFFENDERS)} in all"
+        if sets == UNDECODABLE:
+            findings.fault(
+                f"its code holds bytes that are no known instruction: {places} ({number})",
+                "move data out of the code, or list it under audit.exceptions",
+            )
+        else:
+            findings.fault(
+                f"it uses {sets}, which the preset does not promise: {places} ({number})",
+                "look for -march, -mcpu or GGML_* options in cmake_args and patches; "
+                "list code that is behind a run-time check under audit.exceptions",
+            )
+
+
+def _place(instruction: Instruction, namer: Namer) -> str:
+    function = namer(instruction.address)
+    return f"`{instruction.text}` at {instruction.address:#x}" + (f" in {function}" if function else "")
+
+
+def _check_fast_path(
+    name: str, feature: Feature, kinds: set[Kind], promise: Promise, findings: Findings
+) -> None:
+    promised = promise.preset.features
+    if not feature.fast_path:
+        findings.notes.append(
+            f"{name}: no fast path is checked: {feature.no_code or 'audit.yaml names none'}"
+        )
+    elif missing := [other for other in feature.needs if other not in promised]:
+        findings.notes.append(f"{name}: llama.cpp has no code for it without {' and '.join(missing)}")
+    elif better := [other for other in feature.unless if other in promised]:
+        findings.notes.append(f"{name}: llama.cpp uses {better[0]} in its place")
+    elif not any(
+        fnmatchcase(kind.mnemonic, glob)
+        for kind in kinds
+        if kind.sets.intersection(feature.sets)
+        for glob in feature.fast_path
+    ):
+        telling = "" if "*" in feature.fast_path else f" {' or '.join(feature.fast_path)}"
+        absence = f"it has no{telling} instruction of {name}"
+        if feature.minor:
+            findings.notes.append(f"{name}: {absence}, which is no failure: {feature.minor}")
+        else:
+            findings.fault(
+                f"the {name} fast path is missing: {absence}",
+                "ggml-cpu was not compiled with the preset's flags, or the binary is another preset's",
+            )

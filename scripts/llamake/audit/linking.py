@@ -1,0 +1,56 @@
+"""What a program needs of the system that it runs on."""
+
+import re
+from fnmatch import fnmatchcase
+
+from llamake.audit.findings import Findings
+from llamake.audit.program import Program
+from llamake.audit.rules import Linking, version_order
+
+_NAMED_VERSIONS = {"GLIBC_ABI_DT_RELR": "2.36"}
+"""Versions without a number, by the release that brought them."""
+
+
+def check(program: Program, rule: Linking, findings: Findings) -> str | None:
+    """Returns the newest glibc that the program needs."""
+    allowed = [glob.lower() for glob in rule.libraries]
+    for library in program.libraries:
+        if not any(fnmatchcase(library.lower(), glob) for glob in allowed):
+            findings.fault(
+                f"it needs the library {library}, {'which is not allowed' if allowed else 'but must be static'}",
+                "link it statically, or list it under audit.libraries",
+            )
+    if program.loader not in (rule.loaders or [""]):
+        has = f"is loaded by {program.loader}" if program.loader else "is static"
+        wanted = f"be loaded by {' or '.join(rule.loaders)}" if rule.loaders else "be static"
+        if program.loader or rule.glibc:
+            findings.fault(f"it {has}, but must {wanted}", "link it for the preset's target triple")
+    for folder in program.search_paths:
+        findings.fault(
+            f'it has the RUNPATH "{folder}"', "link without -rpath; CMake needs CMAKE_SKIP_RPATH=ON"
+        )
+    return _check_glibc(program, rule, findings)
+
+
+def _check_glibc(program: Program, rule: Linking, findings: Findings) -> str | None:
+    needed: dict[str, list[str]] = {}
+    for name, symbols in program.versions.items():
+        version = _NAMED_VERSIONS.get(name, name.removeprefix("GLIBC_"))
+        if not name.startswith("GLIBC_"):
+            continue
+        if re.fullmatch(r"\d{1,4}(\.\d{1,4})+", version):
+            needed.setdefault(version, []).extend(f"{symbol}@{name}" for symbol in symbols or [""])
+        else:
+            findings.fault(
+                f"it needs {name}, which no glibc version number vouches for",
+                "link it against an older glibc",
+            )
+    versions = sorted(needed, key=version_order, reverse=True)
+    if rule.glibc and (newer := [v for v in versions if version_order(v) > version_order(rule.glibc)]):
+        symbols = [symbol.removeprefix("@") for version in newer for symbol in sorted(needed[version])]
+        findings.fault(
+            f"it needs glibc {newer[0]}, above the ceiling of {rule.glibc}: {', '.join(symbols[:5])}"
+            + (f" and {len(symbols) - 5} more" if symbols[5:] else ""),
+            f'link it against an older glibc, or raise the ceiling with audit: {{glibc: "{newer[0]}"}}',
+        )
+    return versions[0] if versions else None

@@ -1,0 +1,38 @@
+"""PE executables: Windows."""
+
+import mmap
+from pathlib import Path
+
+import pefile
+
+from llamake.audit.program import Program, Section
+
+_ARCHS = {0x8664: "x86_64", 0xAA64: "aarch64"}
+_IMPORTS = ("IMPORT", "DELAY_IMPORT")
+
+
+def read(path: Path, data: mmap.mmap) -> Program:
+    # pefile's full load would hash the sections and count the file's bytes.
+    pe = pefile.PE(data=data, fast_load=True)
+    pe.parse_data_directories([pefile.DIRECTORY_ENTRY[f"IMAGE_DIRECTORY_ENTRY_{name}"] for name in _IMPORTS])
+    header = pe.FILE_HEADER
+    if len(pe.sections) != header.NumberOfSections:
+        raise ValueError("a section cannot be read")
+    sections = [
+        Section(
+            section.Name.rstrip(b"\0").decode(errors="replace"),
+            pe.OPTIONAL_HEADER.ImageBase + section.VirtualAddress,
+            section.PointerToRawData,
+            min(section.Misc_VirtualSize, section.SizeOfRawData),
+            section.IMAGE_SCN_MEM_EXECUTE,
+        )
+        for section in pe.sections
+    ]
+    arch = _ARCHS.get(header.Machine, f"machine {header.Machine:#x}")
+    runs = header.IMAGE_FILE_EXECUTABLE_IMAGE and not header.IMAGE_FILE_DLL
+    libraries = [
+        entry.dll.decode(errors="replace").lower()
+        for name in _IMPORTS
+        for entry in getattr(pe, f"DIRECTORY_ENTRY_{name}", [])
+    ]
+    return Program(data, "PE", arch, "windows", runs, sections, libraries)

@@ -1,0 +1,138 @@
+"""config/audit.yaml, and what it asks of one preset."""
+
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from llamake import documents
+from llamake.audit.settings import AuditSettings, Exemption, Glibc, Sets, Words, set_name
+from llamake.documents import Folded, Listed, Strict, Word
+from llamake.errors import LlamakeError
+from llamake.lattice import Lattice
+from llamake.preset import Preset
+
+
+class Feature(Strict):
+    sets: Sets = Field(default_factory=list)
+    fast_path: Words = Field(default_factory=list)
+    needs: Words = Field(default_factory=list)
+    unless: Words = Field(default_factory=list)
+    no_code: str = ""
+    minor: str = ""
+
+
+class Baseline(Strict):
+    reason: str
+    extends: Word = ""
+    sets: Sets
+
+
+class Architecture(Strict):
+    always: Sets
+    features: dict[Word, Feature] = Field(default_factory=dict)
+    baselines: dict[Word, Baseline] = Field(default_factory=dict)
+    exceptions: list[Exemption] = Field(default_factory=list)
+
+
+def _flattened(value: Any) -> Any:
+    """YAML cannot join lists, so an alias of one may stand in another."""
+    return [name for item in value for name in _flattened(item)] if isinstance(value, list) else [value]
+
+
+class Linking(Strict):
+    libraries: Annotated[list[str], BeforeValidator(_flattened)] = Field(default_factory=list)
+    loaders: Annotated[list[str], Listed] = Field(default_factory=list)
+    glibc: Glibc | None = None
+    device_code: Annotated[Literal["spirv", "cuda", "rocm"], Folded] | None = None
+    foreign_paths: Annotated[list[str], Listed] = Field(default_factory=list)
+
+
+class Rules(Strict):
+    format: Annotated[Literal["1"], Folded]
+    architectures: dict[Word, Architecture]
+    linking: dict[Word, Linking]
+
+
+@dataclass(frozen=True)
+class Promise:
+    """All that a binary is held to."""
+
+    preset: Preset
+    sets: frozenset[str]
+    """The instruction sets that it may use anywhere."""
+    exemptions: list[Exemption]
+    features: dict[str, Feature]
+    linking: Linking
+    notes: list[str]
+
+    def described(self) -> dict[str, object]:
+        """As plain data, for a key. An edit to the rules of other presets leaves it as it is."""
+        return {
+            "preset": self.preset.name,
+            "sets": sorted(self.sets),
+            "exceptions": [rule.model_dump() for rule in self.exemptions],
+            "features": [[name, feature.model_dump()] for name, feature in self.features.items()],
+            "linking": self.linking.model_dump(),
+            "notes": self.notes,
+        }
+
+
+def promise(preset: Preset, lattice: Lattice, settings: AuditSettings) -> Promise:
+    rules = documents.load(Rules, settings.rules)
+    if not (arch := rules.architectures.get(preset.arch)):
+        raise LlamakeError(
+            f"the audit has no rules for {preset.arch}", f"add them under architectures in {settings.rules}"
+        )
+    features, notes = {}, []
+    for name in lattice.ordered(preset.features):
+        if not (feature := arch.features.get(name)):
+            feature = Feature(
+                no_code="audit.yaml has no entry for it; the instruction set of that name is allowed"
+            )
+        features[name] = feature.model_copy(update={"sets": feature.sets or [set_name(name)]})
+    sets = {*arch.always, *(name for feature in features.values() for name in feature.sets)}
+
+    # A preset outside the lattice, as Metal's are, names its CPU in its flags.
+    cpu = (
+        lattice.baseline(preset.features)
+        if preset.config in lattice.points
+        else preset.flags.partition("=")[2]
+    )
+    cpu, seen = cpu.lower(), {"", lattice.default_baseline.lower()} - arch.baselines.keys()
+    while cpu not in seen:
+        seen.add(cpu)
+        if not (baseline := arch.baselines.get(cpu)):
+            notes.append(
+                f"audit.yaml has no entry for the baseline {cpu}, so it allows nothing beyond the features"
+            )
+            break
+        sets.update(baseline.sets)
+        cpu = baseline.extends
+
+    exemptions = [rule for rule in [*arch.exceptions, *settings.exceptions] if _names(rule.presets, preset)]
+    return Promise(preset, frozenset(sets), exemptions, features, _linking(rules, preset, settings), notes)
+
+
+def _linking(rules: Rules, preset: Preset, settings: AuditSettings) -> Linking:
+    linking = next((rule for glob, rule in rules.linking.items() if _names([glob], preset)), None)
+    if not linking:
+        raise LlamakeError(
+            f"the audit has no linking rule for {preset.name}", f"add one under linking in {settings.rules}"
+        )
+    raised = [version for glob, version in settings.glibc.items() if _names([glob], preset)]
+    return linking.model_copy(
+        update={
+            "glibc": linking.glibc and max([linking.glibc, *raised], key=version_order),
+            "libraries": [*linking.libraries, *settings.libraries],
+        }
+    )
+
+
+def version_order(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")]
+
+
+def _names(globs: list[str], preset: Preset) -> bool:
+    return any(fnmatchcase(preset.name, glob) for glob in globs)

@@ -1,0 +1,69 @@
+"""x86_64 code, decoded by iced."""
+
+from collections.abc import Collection, Iterator
+from functools import cache
+from itertools import islice
+from operator import attrgetter
+
+import iced_x86 as iced
+
+from llamake.audit.census import UNKNOWN, Instruction, Kind
+from llamake.audit.settings import set_name
+
+_BLOCK = 4096
+"""Instructions. `find` decodes again only the blocks that hold what it looks for."""
+
+
+def _names(constants: object) -> dict[int, str]:
+    return {value: name.lower() for name, value in vars(constants).items() if name.isupper()}
+
+
+_SETS = _names(iced.CpuidFeature)
+_MNEMONICS = _names(iced.Mnemonic)
+
+
+@cache
+def _kind(code: iced.Code) -> Kind:
+    if code == iced.Code.INVALID:
+        return UNKNOWN
+    instruction = iced.Instruction()
+    instruction.code = code
+    sets = {set_name(_SETS[feature]) for feature in instruction.cpuid_features()}
+    # LAHF and SAHF are as old as the 8086, but have a CPUID bit of their own in 64-bit mode.
+    if code in (iced.Code.LAHF, iced.Code.SAHF):
+        sets.add("sahf")
+    return Kind(_MNEMONICS[instruction.mnemonic], frozenset(sets))
+
+
+class X86Census:
+    def __init__(self, code: bytes, address: int) -> None:
+        self._decoder = iced.Decoder(64, code)
+        self._address = address
+        self._blocks: list[tuple[int, set[iced.Code]]] = []
+        while self._decoder.can_decode:
+            start = self._decoder.position
+            # No Python runs for each instruction.
+            self._blocks.append((start, set(map(attrgetter("code"), islice(self._decoder, _BLOCK)))))
+        self._kinds = {code: _kind(code) for code in set().union(*(codes for _, codes in self._blocks))}
+        self.kinds = set(self._kinds.values())
+
+    def find(self, kinds: Collection[Kind]) -> Iterator[Instruction]:
+        wanted = {code for code, kind in self._kinds.items() if kind in kinds}
+        formatter = iced.Formatter(iced.FormatterSyntax.INTEL)
+        formatter.space_after_operand_separator = True
+        formatter.hex_prefix, formatter.hex_suffix, formatter.uppercase_hex = "0x", "", False
+        for index, (_, codes) in enumerate(self._blocks):
+            if wanted.isdisjoint(codes):
+                continue
+            previous = self._block(index - 1)[-1] if index else None
+            for instruction in self._block(index):
+                if instruction.code in wanted:
+                    before = formatter.format(previous) if previous else ""
+                    text = formatter.format(instruction)
+                    yield Instruction(self._kinds[instruction.code], instruction.ip, text, before)
+                previous = instruction
+
+    def _block(self, index: int) -> list[iced.Instruction]:
+        self._decoder.position = self._blocks[index][0]
+        self._decoder.ip = self._address + self._decoder.position
+        return list(islice(self._decoder, _BLOCK))

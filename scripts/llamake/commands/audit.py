@@ -1,0 +1,53 @@
+"""`llamake audit`."""
+
+import argparse
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from llamake import config, documents
+from llamake.audit import packed, rules, verdict
+from llamake.catalog import Catalog
+from llamake.errors import LlamakeError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="a binary, plain or packed with zstd")
+    parser.add_argument("--preset", required=True, metavar="NAME", help="the preset that it is offered as")
+    parser.add_argument(
+        "--symbols",
+        type=Path,
+        metavar="FILE",
+        help="its link map or its unstripped ELF file, to name functions",
+    )
+    parser.add_argument(
+        "--configfile",
+        type=Path,
+        metavar="FILE",
+        help="the workflow's config, for its audit, lattice and backends",
+    )
+    parser.add_argument("--json", action="store_true", help="print the verdict as JSON")
+
+
+def run(args: argparse.Namespace) -> None:
+    given = documents.read_yaml(args.configfile) if args.configfile else {}
+    if not isinstance(given, Mapping):
+        raise LlamakeError(
+            f"{args.configfile} is not a mapping of config keys", 'write e.g. audit: {glibc: "2.39"}'
+        )
+    if args.symbols and not args.symbols.is_file():
+        raise LlamakeError(
+            f"--symbols names {args.symbols}, which is not a file", "correct it, or leave it out"
+        )
+    settings = config.resolve(given)
+    catalog = Catalog.load(settings.lattice, settings.backends)
+    preset = catalog[args.preset]
+    promise = rules.promise(preset, catalog.lattices[preset.arch], settings.audit)
+    with packed.unpacked(args.file) as binary:
+        result = verdict.audit(binary, promise, args.symbols, str(args.file))
+    if args.json:
+        print(json.dumps(result, indent=2))
+        return
+    libraries, glibc = result["needs"]["libraries"], result["needs"]["glibc"]
+    needs = ", ".join([*libraries, *([f"glibc {glibc}"] if glibc else [])]) or "no library"
+    print("\n  ".join([f"{args.file} passes the audit as {preset.name}", f"needs {needs}", *result["notes"]]))
