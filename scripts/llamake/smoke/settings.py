@@ -1,7 +1,32 @@
-"""The `smoke` key of config."""
+"""The `smoke` key of config. docs/smoke.md describes each key."""
 
-from llamake.documents import Strict
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from llamake.documents import Listed, Strict
+from llamake.origins import UserPath
+
+Quantisation = Annotated[
+    Literal["F16", "Q8_0", "Q4_0", "Q4_K_M"], BeforeValidator(lambda name: str(name).strip().upper())
+]
+QUANTISATIONS: list[Quantisation] = ["F16", "Q8_0", "Q4_0", "Q4_K_M"]
 
 
 class SmokeSettings(Strict):
-    pass
+    enabled: bool = True
+    model: UserPath | None = None
+    seed: int = Field(1, ge=0)
+    quantisations: Annotated[list[Quantisation], Listed] = Field(QUANTISATIONS, min_length=1)
+    tolerance: float | None = Field(None, gt=0, allow_inf_nan=False)
+    timeout: float = Field(600, gt=0, le=86_400)
+    emulate: bool = False
+    baseline: UserPath | None = None
+    slowdown: float = Field(0.25, gt=0, lt=1)
+
+    @field_validator("model", "baseline")
+    @classmethod
+    def _exists(cls, path: UserPath | None) -> UserPath | None:
+        if path and not path.is_file():
+            raise ValueError(f"{path} is not a file\ncorrect the path, or remove it")
+        return path

@@ -1,0 +1,117 @@
+"""Runners for foreign binaries: qemu-user for another CPU, and Wine for Windows."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from pydantic import RootModel
+
+from llamake import documents, files, layout, process
+from llamake.documents import Strict, Word
+from llamake.errors import LlamakeError
+from llamake.preset import Preset
+from llamake.smoke import machine
+from llamake.smoke.runner import Lab, NotRun, Runner
+
+MODELS = layout.WORKFLOW / "config" / "emulators.yaml"
+
+
+class CpuModel(Strict):
+    cpu: str
+    has: list[Word]
+
+
+class CpuModels(RootModel[dict[Word, list[CpuModel]]]):
+    pass
+
+
+@cache
+def _models() -> dict[str, list[CpuModel]]:
+    return documents.load(CpuModels, MODELS).root
+
+
+def cpu_model(preset: Preset) -> CpuModel:
+    """The poorest CPU that qemu has and that can run the preset."""
+    models = _models().get(preset.arch, [])
+    if fitting := next((model for model in models if preset.features <= set(model.has)), None):
+        return fitting
+    lacking = sorted(preset.features.difference(*(model.has for model in models)))
+    raise NotRun(f"neither this CPU nor qemu has {', '.join(lacking) or f'what {preset.config} needs'}")
+
+
+def qemu(preset: Preset) -> Runner:
+    model = cpu_model(preset)
+    if not (program := machine.emulator(f"qemu-{preset.arch}")):
+        raise NotRun(f"it needs qemu-{preset.arch}, which is not installed (Debian's package is qemu-user)")
+    return Runner(
+        f"emulated {preset.arch} ({model.cpu})",
+        _version(program),
+        software=True,
+        through="qemu",
+        prefix=(program, "-cpu", model.cpu),
+        timed=False,
+    )
+
+
+def wine(lab: Lab) -> Runner:
+    program, server = machine.emulator("wine"), shutil.which("wineserver")
+    if not (program and server):
+        raise NotRun("it needs Wine, which is not installed (Debian's packages are wine and wine64)")
+    home = lab.shared / "wine"
+    environment = {
+        "HOME": str(home),
+        "WINEPREFIX": str(home / "prefix"),
+        "WINEDEBUG": "-all",
+        # No offer to download Mono or Gecko, no menu entries, and no debugger that waits after a crash.
+        "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe,winedbg.exe=d",
+        "PATH": os.pathsep.join([str(Path(program).parent), process.FIXED_ENVIRONMENT["PATH"]]),
+    }
+
+    def call(*command: str) -> int:
+        # Without pipes: Wine's background programs would keep them open.
+        return subprocess.call(
+            command,
+            env=process.environment(environment),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            timeout=lab.settings.timeout,
+        )
+
+    @contextmanager
+    def session() -> Iterator[None]:
+        """One server for all the commands of a test, and none left after it. A prefix has a single server."""
+        with files.locked(home / "lock"):
+            (home / "prefix").mkdir(exist_ok=True)
+            try:
+                call(server, "-p60")
+                if status := call(program, "cmd", "/c", "exit"):
+                    cause = f"Wine does not start: it {process.ending(status)}"
+                    raise LlamakeError(cause, f"remove {home}, and check that `wine cmd` works")
+                yield
+            except subprocess.TimeoutExpired:
+                raise LlamakeError("Wine hung as it started", f"remove {home}, and try again") from None
+            finally:
+                call(server, "-k")
+                call(server, "-w")
+
+    return Runner(
+        machine.cpu_name(),
+        _version(program),
+        through="Wine",
+        prefix=(program,),
+        environment=environment,
+        session=session,
+    )
+
+
+@cache
+def _version(program: str) -> str:
+    said = process.run(
+        [program, "--version"], "asking an emulator for its version", env={"WINEDEBUG": "-all"}
+    )
+    return said.strip().partition("\n")[0]

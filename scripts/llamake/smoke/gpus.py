@@ -1,0 +1,153 @@
+"""For each GPU backend: whether this machine has a device that suits a preset, and how to reach it."""
+
+import json
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from llamake import files, process
+from llamake.errors import LlamakeError
+from llamake.preset import Preset
+from llamake.smoke import machine, vulkan_devices
+from llamake.smoke.runner import Lab, NotRun, Runner
+
+AMD_NODES = Path("/sys/class/kfd/kfd/topology/nodes")
+QUERY_TIMEOUT_S = 120
+
+
+def _environment(lab: Lab) -> dict[str, str]:
+    """What the user has set for the GPU, with every driver's cache of shaders in the shared folder."""
+    shaders = lab.shared / "shaders"
+    shaders.mkdir(parents=True, exist_ok=True)
+    caches = ("XDG_CACHE_HOME", "MESA_SHADER_CACHE_DIR", "__GL_SHADER_DISK_CACHE_PATH", "CUDA_CACHE_PATH")
+    searched = {name: os.environ[name] for name in ("LD_LIBRARY_PATH", "XDG_DATA_DIRS") if name in os.environ}
+    return machine.gpu_variables() | searched | dict.fromkeys(caches, str(shaders))
+
+
+def _ask(command: list[str], environment: Mapping[str, str]) -> str:
+    return _answer(tuple(command), tuple(environment.items()))
+
+
+@cache
+def _answer(command: tuple[str, ...], variables: tuple[tuple[str, str], ...]) -> str:
+    remedy = "the fault is in the GPU's driver, not in the build"
+    try:
+        query = subprocess.run(
+            command, env=process.environment(dict(variables)), capture_output=True, timeout=QUERY_TIMEOUT_S
+        )
+    except subprocess.TimeoutExpired:
+        raise LlamakeError(f"the search for a GPU hung for {QUERY_TIMEOUT_S} s", remedy) from None
+    if query.returncode < 0:
+        raise LlamakeError(f"the search for a GPU {process.ending(query.returncode)}", remedy)
+    return "" if query.returncode else query.stdout.decode(errors="replace")
+
+
+def vulkan(lab: Lab) -> Runner:
+    """The machine's GPU, or else lavapipe."""
+
+    def listed() -> list[dict[str, str]] | None:
+        return json.loads(_ask([sys.executable, "-I", "-S", vulkan_devices.__file__], environment) or "[]")  # type: ignore[no-any-return]
+
+    environment = _environment(lab)
+    if (devices := listed()) is None:
+        environment |= _pinned_loader(lab, environment)
+        devices = listed()
+    if gpus := [device for device in devices or [] if device["kind"] in ("discrete", "integrated")]:
+        names = tuple(gpu["name"] for gpu in gpus)
+        drivers = ", ".join(dict.fromkeys(gpu["driver"] for gpu in gpus))
+        device = ", ".join(dict.fromkeys(names))
+        return Runner(device, drivers, environment=environment, backend="Vulkan", gpus=names)
+    environment |= _pinned_loader(lab, environment) | {
+        "VK_DRIVER_FILES": str(_tool(lab, "lavapipe")),
+        "VK_LOADER_LAYERS_DISABLE": "~implicit~",
+        # ggml passes over a software device unless it is named.
+        "GGML_VK_VISIBLE_DEVICES": "0",
+        "LP_NUM_THREADS": str(lab.threads),
+    }
+    if not (devices := listed()):
+        cause = f"there is no GPU, and lavapipe does not load from {environment['VK_DRIVER_FILES']}"
+        raise LlamakeError(cause, "check `tools.lavapipe` and `tools.vulkan_loader`, if you set them")
+    name, driver = devices[0]["name"], devices[0]["driver"]
+    return Runner(name, driver, software=True, environment=environment, backend="Vulkan", gpus=(name,))
+
+
+def _tool(lab: Lab, name: str) -> Path:
+    try:
+        lab.tools.identity(name)
+    except LlamakeError as unpinned:
+        raise NotRun(f"there is no Vulkan GPU here, and {unpinned.cause}") from None
+    return lab.tools.path(name)
+
+
+def _pinned_loader(lab: Lab, environment: Mapping[str, str]) -> dict[str, str]:
+    """Puts the loader on the library path alone: its neighbours would displace the system's libraries."""
+    loader = _tool(lab, "vulkan_loader")
+    folder = lab.shared / f"loader-{files.digest(bytes(loader))[:16]}"
+    folder.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        (folder / "libvulkan.so.1").symlink_to(loader)
+    return {
+        "LD_LIBRARY_PATH": os.pathsep.join(filter(None, [str(folder), environment.get("LD_LIBRARY_PATH")]))
+    }
+
+
+def cuda(preset: Preset, lab: Lab) -> Runner:
+    environment = _environment(lab) | {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
+    query = ["--query-gpu=uuid,index,compute_cap,driver_version,name", "--format=csv,noheader"]
+    program = shutil.which("nvidia-smi")
+    said = _ask([program, *query], environment) if program else ""
+    gpus = re.findall(r"^(\S+), (\d+), (\d+)\.(\d), (\S+), (.+)$", said, re.MULTILINE)
+    if not gpus:
+        raise NotRun("there is no NVIDIA GPU here")
+    wanted = int(re.sub(r"\D", "", preset.config) or 0)
+    allowed = environment.get("CUDA_VISIBLE_DEVICES")
+    for uuid, index, major, minor, driver, name in gpus:
+        has = int(major + minor)
+        # Machine code runs on later GPUs of its own generation, but 120 is compiled as 120a, for 12.0 alone.
+        fits = has == wanted or (has // 10 == wanted // 10 != 12 and has > wanted)
+        if fits and (allowed is None or {uuid, index} & set(allowed.split(","))):
+            return Runner(
+                name, driver, environment=environment | {"CUDA_VISIBLE_DEVICES": uuid}, backend="CUDA"
+            )
+    here = ", ".join(dict.fromkeys(f"{gpu[5]} (sm_{gpu[2]}{gpu[3]})" for gpu in gpus))
+    raise NotRun(f"no visible GPU runs code for sm_{preset.config}: this machine has {here}")
+
+
+def rocm(preset: Preset, lab: Lab) -> Runner:
+    nodes = sorted(AMD_NODES.glob("*/properties"), key=lambda path: int(path.parent.name))
+    versions = (
+        re.search(r"^gfx_target_version ([1-9]\d*)", path.read_text(), re.MULTILINE) for path in nodes
+    )
+    numbers = [int(version[1]) for version in versions if version]
+    names = [f"gfx{number // 10000}{number // 100 % 100:x}{number % 100:x}" for number in numbers]
+    if preset.config not in names:
+        raise NotRun(
+            f"there is no {preset.config} GPU here" + (f", only {', '.join(names)}" if names else "")
+        )
+    environment = {"ROCR_VISIBLE_DEVICES": str(names.index(preset.config))} | _environment(lab)
+    return Runner(
+        f"AMD {preset.config}", f"amdgpu {platform.release()}", environment=environment, backend="ROCm"
+    )
+
+
+def metal(preset: Preset, lab: Lab) -> Runner:
+    chip = _ask(["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string"], {}).strip()
+    generation = re.search(r"\bM(\d+)", chip)
+    if not generation or int(generation[1]) < int(re.sub(r"\D", "", preset.config) or 0):
+        raise NotRun(f"it needs an Apple {preset.config.upper()} or later, and this is {chip}")
+    return Runner(chip, f"macOS {platform.mac_ver()[0]}", environment=_environment(lab), backend="MTL")
+
+
+BY_BACKEND: dict[str, Callable[[Preset, Lab], Runner]] = {
+    "vulkan": lambda _, lab: vulkan(lab),
+    "cuda": cuda,
+    "rocm": rocm,
+    "metal": metal,
+}

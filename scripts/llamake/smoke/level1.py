@@ -1,0 +1,85 @@
+"""The verdict on the device: llamake's own kernels, in another process, which a driver may crash or hang."""
+
+import importlib.metadata
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from llamake import files, process
+from llamake.errors import LlamakeError
+from llamake.smoke import gpus, machine, verdicts
+from llamake.smoke.runner import Lab, NotRun
+from llamake.smoke.verdicts import Cached, Verdict
+
+KERNELS = "smoke"
+"""The folder of the SPIR-V modules, within a release tree."""
+
+
+def judge(modules: list[Path], lab: Lab, scratch: Path, cached: Cached) -> Verdict:
+    """It runs on the device, and with the loader, that Vulkan binaries are tested with."""
+    if not lab.settings.enabled:
+        return verdicts.new(verdicts.NOT_RUN, verdicts.DISABLED)
+    if not modules:
+        return verdicts.new(verdicts.NOT_RUN, f"the release tree has no kernels in {KERNELS}/")
+    result = scratch / "device.json"
+    known: Verdict = {}
+
+    def test() -> None:
+        lavapipe = [lab.tools.path(name) for name in ("lavapipe", "vulkan_loader") if runner.software]
+        task = {
+            "modules": list(map(str, modules)),
+            "lavapipe": list(map(str, lavapipe)),
+            "result": str(result),
+        }
+        try:
+            child = subprocess.run(
+                [sys.executable, "-P", "-m", __name__, json.dumps(task)],
+                env={**os.environ, **runner.environment},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=lab.settings.timeout,
+            )
+        except subprocess.TimeoutExpired:
+            raise LlamakeError(f"hung: the kernels did not end within {lab.settings.timeout:g} s") from None
+        if child.returncode:
+            said = "\n".join(child.stderr.decode(errors="replace").splitlines()[-8:])
+            raise LlamakeError(f"crashed: the kernels' process {process.ending(child.returncode)}", said)
+        known.update(json.loads(result.read_bytes()))
+        if known["status"] == verdicts.FAILED:
+            raise LlamakeError(known["reason"], known.get("detail", ""))
+
+    try:
+        runner = gpus.vulkan(lab)
+        known |= {"device": runner.device, "driver": runner.driver, "software": runner.software}
+        inputs = {module.name: files.file_digest(module) for module in modules} | known
+        more = {"cpu": machine.cpu_name(), "threads": lab.threads, "wgpu": importlib.metadata.version("wgpu")}
+        cached(test, inputs | more, {"result": result})
+    except NotRun as reason:
+        return verdicts.new(verdicts.NOT_RUN, str(reason))
+    except LlamakeError as error:
+        return verdicts.failure(
+            error, **{key: known[key] for key in known.keys() - {"status", "reason", "detail"}}
+        )
+    return verdicts.new(**json.loads(result.read_bytes()))
+
+
+def _run_kernels(modules: list[str], lavapipe: list[str], result: str) -> None:
+    from llamake.gpu import adapter, selftest
+
+    def software() -> tuple[Path, Path]:
+        if not lavapipe:
+            raise LlamakeError("wgpu finds no GPU, though Vulkan lists one")
+        return Path(lavapipe[0]), Path(lavapipe[1])
+
+    try:
+        spirv = {path.stem: path.read_bytes() for path in map(Path, modules)}
+        found = selftest.run(adapter.open_device(software), spirv)
+    except LlamakeError as error:
+        found = {"status": verdicts.FAILED, "reason": error.cause, "detail": error.remedy}
+    files.write_json(Path(result), found)
+
+
+if __name__ == "__main__":
+    _run_kernels(**json.loads(sys.argv[1]))

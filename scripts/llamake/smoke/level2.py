@@ -1,0 +1,60 @@
+"""The verdict on one packed binary: finds a runner, and runs the trial unless the store has its result."""
+
+import json
+from pathlib import Path
+
+import zstandard
+
+from llamake import files
+from llamake.errors import LlamakeError
+from llamake.preset import Preset, executable_suffix
+from llamake.smoke import machine, placement, verdicts
+from llamake.smoke.runner import Lab, NotRun
+from llamake.smoke.verdicts import Cached, Verdict
+
+MAX_UNPACKED_BYTES = 8 << 30
+
+
+def judge(preset: Preset, packed: Path, lab: Lab, scratch: Path, cached: Cached) -> Verdict:
+    """A failure is a verdict too, but is never stored."""
+    settings = lab.settings
+    known: Verdict = {"preset": preset.name, "sha256": files.file_digest(packed)}
+    if not settings.enabled:
+        return verdicts.new(verdicts.NOT_RUN, verdicts.DISABLED, **known)
+    result = scratch / "figures.json"
+
+    def test() -> None:
+        from llamake.smoke import trial
+
+        binary = scratch / f"llama{executable_suffix(preset.os)}"
+        _unpack(packed, binary)
+        files.write_json(result, trial.run(binary, runner, lab))
+
+    try:
+        runner = placement.choose(preset, lab)
+        model = f"sha256 {files.file_digest(settings.model)}" if settings.model else f"seed {settings.seed}"
+        known |= {key: getattr(runner, key) for key in ("device", "driver", "software", "through")}
+        known |= {"cpu": machine.cpu_name(), "threads": lab.threads, "model": model}
+        tuning = {name: text for name, text in runner.environment.items() if name.startswith("GGML_")}
+        asked = settings.model_dump(include={"quantisations", "tolerance"})
+        cached(test, known | asked | {"variables": tuning}, {"figures": result})
+    except NotRun as reason:
+        return verdicts.new(verdicts.NOT_RUN, str(reason), preset=preset.name, sha256=known["sha256"])
+    except LlamakeError as error:
+        return verdicts.failure(error, **known)
+    return verdicts.new(verdicts.PASSED, **known | json.loads(result.read_bytes()))
+
+
+def _unpack(packed: Path, binary: Path) -> None:
+    remedy = "make or copy the release again"
+    with packed.open("rb") as source, binary.open("wb") as target:
+        frames = zstandard.ZstdDecompressor().stream_reader(source, read_across_frames=True)
+        try:
+            while chunk := frames.read(1 << 20):
+                if target.write(chunk) and target.tell() > MAX_UNPACKED_BYTES:
+                    raise LlamakeError(
+                        f"damaged: {packed} unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB", remedy
+                    )
+        except zstandard.ZstdError as error:
+            raise LlamakeError(f"damaged: {packed} does not unpack ({error})", remedy) from None
+    binary.chmod(0o755)

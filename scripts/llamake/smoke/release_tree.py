@@ -1,0 +1,61 @@
+"""What a release tree holds that can be smoke-tested."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from llamake.catalog import Catalog
+from llamake.errors import LlamakeError
+from llamake.preset import Preset
+from llamake.release import manifest
+from llamake.smoke import level1
+
+
+@dataclass(frozen=True)
+class ReleaseTree:
+    binaries: dict[Preset, Path]
+    kernels: list[Path]
+    audited: bool
+    """Whether it has a manifest, which lists only what has passed its audit."""
+
+
+def read(folder: Path, catalog: Catalog, patterns: Sequence[str]) -> ReleaseTree:
+    """With a manifest, the files that it lists, checked against their hashes; without one, those that are there."""
+    if not folder.is_dir():
+        raise LlamakeError(
+            f"{folder} is not a folder", "give a release tree, such as the output folder of a run"
+        )
+    listed = None
+    if (folder / manifest.NAME).exists():
+        listed = {file.path: file for file in manifest.read(folder).of_kind("llama", "kernel")}
+        paths = sorted(map(Path, listed))
+    else:
+        found = [*folder.glob("*/*/*/*/llama-app*.zst"), *folder.glob(f"{level1.KERNELS}/*.spv")]
+        paths = sorted(path.relative_to(folder) for path in found)
+
+    def verified(path: Path) -> Path:
+        return listed[path.as_posix()].verified(folder) if listed else folder / path
+
+    presets = [_preset(path, catalog) for path in paths if path.suffix == ".zst" and len(path.parts) == 5]
+    if not presets:
+        raise LlamakeError(
+            f"{folder} is no release tree: it has no ARCH/OS/BACKEND/CONFIG/llama-app.zst",
+            "give the output folder of a run; on a published site, give one version's folder",
+        )
+    if list(patterns) != ["*"]:
+        wanted = catalog.select(pattern.strip().lower() for pattern in patterns)
+        if not (presets := [preset for preset in presets if preset in wanted]):
+            raise LlamakeError(f"{folder} has no binary for {' or '.join(patterns)}", "leave out --presets")
+    kernels = [verified(path) for path in paths if path.suffix == ".spv"]
+    return ReleaseTree({preset: verified(preset.file) for preset in presets}, kernels, listed is not None)
+
+
+def _preset(path: Path, catalog: Catalog) -> Preset:
+    """A release from another lattice, or with other GPUs, may have presets that the catalog lacks."""
+    arch, system, backend, config = path.parts[:4]
+    if known := catalog.presets.get(f"{arch}-{system}-{backend}-{config}"):
+        return known
+    coded = config.isalpha() and arch in catalog.lattices.root
+    return Preset(
+        arch, system, backend, config, {}, catalog.lattices[arch].decode(config) if coded else frozenset()
+    )

@@ -1,0 +1,74 @@
+"""Verdicts: what is recorded of a test, and where a working directory keeps it."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from llamake import files, layout
+from llamake.errors import LlamakeError
+from llamake.preset import Preset
+
+FORMAT = 1
+PASSED, FAILED, NOT_RUN = "passed", "failed", "not run"
+DISABLED = "smoke tests are switched off by `smoke.enabled`"
+DEVICE = layout.smoke_verdict("device")
+SHARED = layout.BUILD / "smoke" / "shared"
+
+Verdict = dict[str, Any]
+Cached = Callable[[Callable[[], object], Mapping[str, object], Mapping[str, Path]], None]
+"""Puts a result behind the store, as `Job.cached` does."""
+
+
+def new(status: str, reason: str = "", **more: object) -> Verdict:
+    return {"format": FORMAT, "status": status, "reason": reason, "device": "", "software": False, **more}
+
+
+def failure(error: LlamakeError, **more: object) -> Verdict:
+    return new(FAILED, error.cause, detail=error.remedy, **more)
+
+
+def label(verdict: Mapping[str, Any]) -> str:
+    """Its device, with what a reader must know to judge its figures."""
+    notes = ["software"] * bool(verdict.get("software")) + ["Wine"] * (verdict.get("through") == "Wine")
+    return " ".join([verdict.get("device", ""), *(f"[{note}]" for note in notes)])
+
+
+def _failed(path: Path) -> Path:
+    """Snakemake removes the output of a job that fails, so its verdict goes here."""
+    return path.parent / "failed" / path.name
+
+
+def keep(path: Path, verdict: Verdict, subject: str) -> None:
+    """Write a verdict, and raise if it is a failure."""
+    failed = verdict["status"] == FAILED
+    (path if failed else _failed(path)).unlink(missing_ok=True)
+    files.write_json(_failed(path) if failed else path, verdict)
+    if failed:
+        raise LlamakeError(f"{subject} failed its smoke test: {verdict['reason']}", verdict.get("detail", ""))
+
+
+def _place(path: Path) -> Path | None:
+    return next((place for place in (path, _failed(path)) if place.is_file()), None)
+
+
+def of_preset(preset: Preset) -> Verdict:
+    """What the working directory knows of the binary that is now in its release tree."""
+    if preset.output.is_file() and (path := _place(layout.smoke_verdict(preset.name))):
+        verdict: Verdict = json.loads(path.read_bytes())
+        later = path.stat().st_mtime_ns >= preset.output.stat().st_mtime_ns
+        if later or verdict["sha256"] == files.file_digest(preset.output):
+            return verdict
+    reason = "the run did not come to its smoke test" if preset.output.is_file() else "it was not built"
+    return new(NOT_RUN, reason, preset=preset.name)
+
+
+def wants_level_1(presets: Iterable[Preset]) -> bool:
+    return any(preset.backend == "vulkan" for preset in presets)
+
+
+def of_device(presets: Iterable[Preset]) -> Verdict:
+    if not wants_level_1(presets):
+        return new(NOT_RUN, "no Vulkan preset is selected")
+    path = _place(DEVICE)
+    return dict(json.loads(path.read_bytes())) if path else new(NOT_RUN, "the run did not come to it")

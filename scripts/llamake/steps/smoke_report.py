@@ -1,0 +1,16 @@
+"""Gathers the verdicts into reports/smoke.json."""
+
+from llamake import files, layout
+from llamake.job import Job
+from llamake.smoke import summary
+
+
+def run(job: Job) -> None:
+    settings = job.config.smoke
+    device, presets = summary.gather([job.catalog[name] for name in job.run["presets"]], job.run["skipped"])
+    earlier = summary.remember([device, *presets])
+    if settings.baseline:
+        earlier = summary.read_baseline(settings.baseline)
+    summarised = summary.summarise(device, presets, earlier, settings.slowdown)
+    summary.warn_of_slowdowns(summarised)
+    files.write_json(layout.REPORTS / summary.NAME, summarised)
