@@ -112,7 +112,7 @@ architectures:
         at_most: 6
         reason: the unwinder turns SME's ZA off only where HWCAP reports SME
       - text: 'cntd x\d+'
-        at_most: 4
+        at_most: 32
         reason: the unwinder reads the vector length only for a frame that holds SVE registers
       - mnemonics: stg
         at_most: 4

@@ -16,7 +16,7 @@ _UNGROUPED = {"smstart": "sme", "smstop": "sme"}
 """Aliases of a plain MSR, to which Capstone gives no group."""
 
 # By a word's top 11 bits, its bits that are only registers or numbers in the base instruction set.
-# Words that differ in these alone are decoded once, which leaves about one word in 500 to decode.
+# Words that differ in these alone are decoded once.
 _OPERANDS = {
     "...10000...": 0x1FFFFF,  # adr, adrp
     "...100010..": 0x1FFFFF,  # add, sub with an immediate
@@ -34,7 +34,7 @@ _OPERANDS = {
     "...11010010": 0x1F03EF,  # conditional compare
     "...11010100": 0x1F03FF,  # conditional select
     "...11011...": 0x1F7FFF,  # multiply
-    ".0.1111....": 0x0003E0,  # scalar floating point
+    ".0.1111....": 0x000000,  # scalar floating point, where these bits may be part of the opcode
     "....111....": 0x0003FF,  # vectors
 }
 
@@ -106,7 +106,7 @@ class Aarch64Census:
 
     @cached_property
     def _literals(self) -> set[int]:
-        """The words that an `ldr` reads as data: constants of hand-written code, and the linker's long jumps."""
+        """The words that an `ldr` reads as data: constants of assembly code, and the linker's long jumps."""
         literals: set[int] = set()
         for index in self._places({word for word in self._distinct if word & 0x3B000000 == 0x18000000}):
             word = self._words[index]

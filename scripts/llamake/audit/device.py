@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import lz4.block
+import lz4.block  # type: ignore[import-untyped]
 import zstandard
 
 from llamake.audit.findings import Findings
@@ -53,7 +53,8 @@ def _judge(units: list[set[str]], wanted: str, findings: Findings) -> None:
     elif lacking := [unit for unit in units if wanted not in unit]:
         held = ", ".join(sorted(set().union(*lacking))) or "nothing"
         findings.fault(
-            f"{len(lacking)} of its {len(units)} kernel files hold no device code for {wanted}, only for {held}",
+            f"it holds no device code for {wanted}, only for {held}, "
+            f"in {len(lacking)} of its {len(units)} kernel files",
             _REMEDY,
         )
     else:
@@ -87,7 +88,7 @@ class _Image:
 
 
 def _cuda_units(program: Program) -> list[set[str]]:
-    """Static cuBLAS has code for every GPU, so only ggml's fatbins count where any can be told by its kernels' names."""
+    """Static cuBLAS has code for every GPU, so where kernels' names show ggml's fatbins, only those count."""
     fatbins = [
         images
         for section in _sections(program, ".nv_fatbin")

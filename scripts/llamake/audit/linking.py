@@ -16,8 +16,9 @@ def check(program: Program, rule: Linking, findings: Findings) -> str | None:
     allowed = [glob.lower() for glob in rule.libraries]
     for library in program.libraries:
         if not any(fnmatchcase(library.lower(), glob) for glob in allowed):
+            why = "which is not allowed" if allowed else "but must be static"
             findings.fault(
-                f"it needs the library {library}, {'which is not allowed' if allowed else 'but must be static'}",
+                f"it needs the library {library}, {why}",
                 "link it statically, or list it under audit.libraries",
             )
     if program.loader not in (rule.loaders or [""]):

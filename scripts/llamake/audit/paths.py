@@ -22,7 +22,7 @@ _PART_OF_NAME = re.compile(rb"[\w./-]")
 
 
 def check_telling(program: Program, foreign: list[str], findings: Findings) -> None:
-    """Strings that give a build machine away, whichever it was: a source file's absolute path, or a home folder."""
+    """Strings that give any build machine away: a source file's absolute path, or a home folder."""
     data, found = program.data, []
     for section in program.sections:
         if section.is_code or section.name in (".nv_fatbin", ".hip_fatbin"):

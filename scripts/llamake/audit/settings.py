@@ -16,7 +16,8 @@ RULES = layout.WORKFLOW / "config" / "audit.yaml"
 def _glibc_version(text: str) -> str:
     if not re.fullmatch(r"\d\.\d{2,3}", text):
         raise ValueError(
-            f'"{text}" is no glibc version from 2.10 on\nwrite one such as "2.40", in quotes: YAML reads 2.40 as 2.4'
+            f'"{text}" is no glibc version from 2.10 on\n'
+            'write one such as "2.40", in quotes: YAML reads 2.40 as 2.4'
         )
     return text
 
@@ -50,7 +51,7 @@ def set_name(name: str) -> str:
 
 
 class Exemption(Strict):
-    """Instructions that may stand in a binary whose preset does not promise them. Each given key must match."""
+    """Instructions that are allowed though the preset does not promise them. Each given key must match."""
 
     reason: str = Field(min_length=1)
     presets: Words = Field(default_factory=lambda: ["*"])

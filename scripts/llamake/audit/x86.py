@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from functools import cache
 from itertools import islice
 from operator import attrgetter
+from typing import Any
 
 import iced_x86 as iced
 
@@ -23,7 +24,7 @@ _MNEMONICS = _names(iced.Mnemonic)
 
 
 @cache
-def _kind(code: iced.Code) -> Kind:
+def _kind(code: Any) -> Kind:
     if code == iced.Code.INVALID:
         return UNKNOWN
     instruction = iced.Instruction()
@@ -39,7 +40,7 @@ class X86Census:
     def __init__(self, code: bytes, address: int) -> None:
         self._decoder = iced.Decoder(64, code)
         self._address = address
-        self._blocks: list[tuple[int, set[iced.Code]]] = []
+        self._blocks: list[tuple[int, set[int]]] = []
         while self._decoder.can_decode:
             start = self._decoder.position
             # No Python runs for each instruction.

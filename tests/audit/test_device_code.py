@@ -1,0 +1,119 @@
+"""A GPU binary holds code for the GPU in its name."""
+
+import struct
+import zlib
+
+import lz4.block
+import pytest
+import zstandard
+
+from audit.workshop import failure, passes
+
+GGML, VENDOR = b"\x7fELF _Z9mul_mat_qIL9ggml_type2E" * 9, b"\x7fELF sm80_xmma_gemm" * 9
+PTX, CUBIN = 1, 2
+PACKERS = {
+    0: bytes,
+    0x2000: lambda data: lz4.block.compress(data, store_size=False),
+    0x8000: zstandard.compress,
+}
+
+
+def fatbin(images, code=GGML, flags=0):
+    packed = PACKERS[flags & 0xF000](code)
+    padded = packed + bytes(-len(packed) % 8)
+    sizes = (len(packed), len(code)) if flags & 0xF000 else (0, 0)
+    body = b"".join(
+        struct.pack("<HHIQI8xI8xQ8xQ", kind, 0x101, 64, len(padded), sizes[0], arch, flags | 0x11, sizes[1])
+        + padded
+        for kind, arch in images
+    )
+    return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(body)) + body
+
+
+def bundle(*gpus, code=b"\x7fELF CCOB"):
+    entries = {"host-x86_64-unknown-linux-gnu-": b""} | {
+        f"hipv4-amdgcn-amd-amdhsa--{gpu}": code for gpu in gpus
+    }
+    head, body = b"__CLANG_OFFLOAD_BUNDLE__" + struct.pack("<Q", len(entries)), b""
+    for name, content in entries.items():
+        head += struct.pack("<QQQ", 4096 + len(body), len(content), len(name)) + name.encode()
+        body += content
+    return head.ljust(4096, b"\0") + body
+
+
+def compressed(plain, version, method):
+    packed = (zlib.compress, zstandard.compress)[method](plain)
+    sizes = {
+        1: struct.pack("<I", len(plain)),
+        2: struct.pack("<II", 24 + len(packed), len(plain)),
+        3: struct.pack("<QQ", 32 + len(packed), len(plain)),
+    }
+    return b"CCOB" + struct.pack("<HH", version, method) + sizes[version] + bytes(8) + packed
+
+
+def linked(shop, section, *units, driver="libc.so.6"):
+    return shop.elf(data={section: bytes(24).join(units) or b"\0"}, needs={driver: None})
+
+
+@pytest.mark.parametrize("flags", PACKERS)
+def test_cublas_does_not_vouch_for_ggmls_kernels(shop, flags):
+    cublas = [fatbin([(CUBIN, 80), (CUBIN, 90)], VENDOR, flags), fatbin([(CUBIN, 80)], VENDOR, flags)]
+    binary = linked(shop, ".nv_fatbin", fatbin([(CUBIN, 90), (PTX, 90)], flags=flags), *cublas)
+    assert passes(binary, "x86_64-linux-cuda-90")["notes"] == ["device code: 1 kernel files for sm_90"]
+    assert "no device code for sm_80, only for compute_90, sm_90" in failure(binary, "x86_64-linux-cuda-80")
+    assert "no device code for sm_90" in failure(linked(shop, ".nv_fatbin", *cublas), "x86_64-linux-cuda-90")
+
+
+def test_120a_is_120(shop):
+    passes(linked(shop, ".nv_fatbin", fatbin([(CUBIN, 120)], flags=0x108000)), "x86_64-linux-cuda-120")
+
+
+@pytest.mark.parametrize(
+    ("units", "cause"),
+    [
+        ([], "nor for any other GPU"),
+        ([fatbin([(PTX, 90)])], "only for compute_90"),
+        ([fatbin([(CUBIN, 90)]), fatbin([(CUBIN, 86)])], "in 1 of its 2 kernel files"),
+        ([fatbin([(CUBIN, 90)])[:-9]], "damaged"),
+        ([fatbin([(CUBIN, 90)], flags=0x8000).replace(zstandard.FRAME_HEADER, b"????")], "damaged"),
+    ],
+)
+def test_faulty_cuda_code(shop, units, cause):
+    assert cause in failure(linked(shop, ".nv_fatbin", *units), "x86_64-linux-cuda-90")
+
+
+def test_the_driver_is_the_only_nvidia_library(shop):
+    code = fatbin([(CUBIN, 90)])
+    passes(linked(shop, ".nv_fatbin", code, driver="libcuda.so.1"), "x86_64-linux-cuda-90")
+    assert "libcublas" in failure(
+        linked(shop, ".nv_fatbin", code, driver="libcublas.so.13"), "x86_64-linux-cuda-90"
+    )
+
+
+@pytest.mark.parametrize("packing", [None, (1, 0), (2, 0), (2, 1), (3, 1)])
+def test_rocm_bundles(shop, packing):
+    units = [bundle("gfx90a:xnack-"), bundle("gfx90a", "gfx1100")]
+    binary = linked(shop, ".hip_fatbin", *(compressed(unit, *packing) if packing else unit for unit in units))
+    assert passes(binary, "x86_64-linux-rocm-gfx90a")["notes"] == ["device code: 2 kernel files for gfx90a"]
+    assert "only for gfx90a, in 1 of its 2" in failure(binary, "x86_64-linux-rocm-gfx1100")
+
+
+@pytest.mark.parametrize(
+    ("unit", "cause"),
+    [
+        (bundle("gfx1100", code=b""), "only for nothing"),
+        (bundle("gfx1100")[:200], "damaged"),
+        (b"CCOB\x09\0\0\0", "version 9"),
+    ],
+    ids=["empty", "cut", "newer"],
+)
+def test_faulty_rocm_code(shop, unit, cause):
+    assert cause in failure(linked(shop, ".hip_fatbin", unit), "x86_64-linux-rocm-gfx1100")
+
+
+def test_a_vulkan_binary_holds_spirv(shop):
+    module = struct.pack("<7I", 0x07230203, 0x10500, 0xD000B, 42, 0, 0x20011, 1)
+    preset = "x86_64-linux-vulkan-kkkkk"
+    binary = linked(shop, ".rodata", module, module, driver="libvulkan.so.1")
+    assert passes(binary, preset)["notes"] == ["device code: 2 SPIR-V modules"]
+    assert "no SPIR-V" in failure(linked(shop, ".rodata", module[:4] + bytes(40)), preset)
