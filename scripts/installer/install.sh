@@ -110,7 +110,10 @@ transfer() {
     case $getter in
     copy) cat <"$1" >"$2" ;;
     curl) curl -fsSLg --retry 2 --connect-timeout 30 --speed-limit 1 --speed-time 60 -o "$2" "$1" ;;
-    wget) wget -T 60 -t 3 -O "$2" "$1" ;;
+    wget)
+        # Debian's busybox, whose wget has no --version, crashes on a time limit.
+        if wget --version >/dev/null 2>&1; then wget -nv -T 60 -t 3 -O "$2" "$1"; else wget -q -O "$2" "$1"; fi
+        ;;
     fetch) fetch -q -T 60 -o "$2" "$1" ;;
     esac
 } 2>"$work/stderr"
@@ -123,12 +126,7 @@ digest() {
 }
 
 # The hash that SHA256SUMS gives for a path; fails if it has none.
-listed() {
-    while read -r sum name; do
-        [ "$name" != "$1" ] || { printf '%s\n' "$sum" && return; }
-    done <"$work/SHA256SUMS"
-    return 1
-}
+listed() { sed -n "s|^\([0-9a-f]*\)  $1\$|\1|p" "$work/SHA256SUMS" | grep .; }
 
 # get PATH FILE. A file that is missing or damaged ends the install: a slower backend would hide the fault.
 get() {
@@ -166,7 +164,7 @@ find_release() {
     fi
     release=$from${version:+/$version}
     transfer "$release/SHA256SUMS" "$work/SHA256SUMS" ||
-        fail "found no release at $release: $(complaint)" \
+        fail "found no release at $release, for want of SHA256SUMS: $(complaint)" \
             "--from takes a site or a release tree, and --version one of a site's versions"
     get install.txt "$work/table"
     read -r format <"$work/table"
@@ -174,11 +172,7 @@ find_release() {
 }
 
 # rows KIND KEY: the rest of each such row of install.txt.
-rows() {
-    while read -r kind key rest; do
-        [ "$kind $key" != "$1 $2" ] || printf '%s\n' "$rest"
-    done <"$work/table"
-}
+rows() { sed -n "s/^$1 $2 //p" "$work/table"; }
 
 # attempt WHAT PROGRAM [ARGUMENT...]: sets `said` to its output, or else `why`. A driver may hang.
 attempt() {
@@ -241,8 +235,8 @@ choose_vulkan() {
     choose_by_features
 }
 
-choose_rocm() {
-    probe || return 1
+# The very config that the probe named.
+choose_probed() {
     why="the release has no binary for $said"
     for config in $configs; do
         [ "$config" != "$said" ] || return 0
@@ -250,24 +244,25 @@ choose_rocm() {
     return 1
 }
 
-# highest LEAST MOST PREFIX: of the configs that are PREFIX and a number in that range.
-highest() {
-    config='' least=$1
+# choose_highest PREFIX MOST: of the configs that are PREFIX and a number up to MOST.
+choose_highest() {
+    config='' least=0
     for candidate in $configs; do
-        number=${candidate#"$3"}
+        number=${candidate#"$1"}
         case $number in '' | *[!0-9]*) continue ;; esac
         if [ "$number" -ge "$least" ] && [ "$number" -le "$2" ]; then config=$candidate least=$number; fi
     done
     [ -n "$config" ]
 }
 
-# The probe knows every architecture of the matrix, and the release may have fewer. Code for a lower minor
-# version of the same major one runs too, except from 12.0 on, where ggml compiles for one GPU alone.
+# The probe knows every architecture of the matrix, and the release may have fewer. A GPU also runs an
+# earlier one's code, unless that was compiled for one GPU alone, as ggml does for 12x.
 choose_cuda() {
     probe || return 1
-    why="the release has no binary for the architecture $said"
-    case $said in '' | 0* | *[!0-9]*) return 1 ;; esac
-    highest $((said >= 120 ? said : said - said % 10)) "$said" ''
+    choose_probed && return
+    configs=$(printf '%s\n' "$configs" | grep -v '^12.$')
+    capability=${said%%[!0-9]*}
+    choose_highest '' "${capability:-0}"
 }
 
 # A chip runs the binaries of earlier ones. One that is no M chip gets the first one's.
@@ -275,14 +270,14 @@ choose_metal() {
     chip=$(sysctl -n machdep.cpu.brand_string)
     generation=$(printf '%s\n' "$chip" | sed -n 's/^Apple M\([0-9][0-9]*\).*/\1/p')
     why="the release has no binary for the $chip"
-    highest 1 "${generation:-1}" m
+    choose_highest m "${generation:-1}"
 }
 
 choose() {
     case $backend in
     metal) choose_metal ;;
     cuda) choose_cuda ;;
-    rocm) choose_rocm ;;
+    rocm) probe && choose_probed ;;
     vulkan) choose_vulkan ;;
     cpu) choose_by_features ;;
     esac

@@ -1,4 +1,4 @@
-"""A site: release trees as `{version}/...`, and a file `latest` that names one. Any static host can serve it."""
+"""A site: release trees as `{version}/...`, and a file `latest` that names one."""
 
 import errno
 import logging

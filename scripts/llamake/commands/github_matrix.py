@@ -1,0 +1,20 @@
+"""`llamake github-matrix`."""
+
+import argparse
+from pathlib import Path
+
+from llamake import catalog
+from llamake.release import github
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="a workflow with the jobs init and release")
+    parser.add_argument(
+        "--lattice", type=Path, default=catalog.LATTICE, metavar="FILE", help="one of your own"
+    )
+    parser.add_argument("--backends", type=Path, default=catalog.BACKENDS, metavar="FILE", help="likewise")
+
+
+def run(args: argparse.Namespace) -> None:
+    presets = catalog.Catalog.load(args.lattice, args.backends).presets.values()
+    print(f"rewrote {args.file}" if github.rewrite(args.file, presets) else f"{args.file} is up to date")

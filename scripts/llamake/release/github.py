@@ -1,0 +1,97 @@
+"""The build jobs of a `release.yml` that calls llama-install.sh's `build-any-{backend}.yml` workflows."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from llamake import documents, files
+from llamake.errors import LlamakeError
+from llamake.preset import Preset
+from llamake.release.outline import Outline
+
+PASSED_ON = ("llamacpp_version", "boringssl_version")
+
+
+def jobs(presets: Iterable[Preset]) -> dict[str, dict[str, Any]]:
+    """One for each architecture, system and backend."""
+    groups: dict[str, list[Preset]] = {}
+    for preset in presets:
+        groups.setdefault(preset.group, []).append(preset)
+    return {
+        name: {
+            "name": "${{ matrix.filter }}",
+            "needs": ["init"],
+            "strategy": {"fail-fast": False, "matrix": {"filter": [preset.name for preset in group]}},
+            "uses": f"./.github/workflows/build-any-{group[0].backend}.yml",
+            "with": {"filter": "${{ matrix.filter }}", "deploy": True}
+            | {output: "${{ needs.init.outputs." + output + " }}" for output in PASSED_ON},
+            "secrets": "inherit",
+        }
+        for name, group in groups.items()
+    }
+
+
+def rewrite(path: Path, presets: Iterable[Preset]) -> bool:
+    """Add or replace the build jobs, and make `release` need them. Returns whether the file changed."""
+    # For its limits, and its messages on faulty YAML.
+    documents.read_yaml(path)
+    try:
+        outline = Outline(path.read_bytes().decode())
+        text, expected = _rewritten(outline, jobs(presets), path)
+        faithful = _plain(text) == expected
+    except UnicodeDecodeError:
+        raise LlamakeError(f"{path} is not UTF-8", "save it as UTF-8, which is what GitHub reads") from None
+    except yaml.YAMLError:
+        faithful = False
+    if not faithful:
+        raise LlamakeError(
+            f"the build jobs of {path} cannot be changed without changing something else in it",
+            "does another job use an anchor from one of them, or from `release`? write that value out",
+        )
+    if text == outline.text:
+        return False
+    mode = path.stat().st_mode
+    files.write(path.resolve(), text)
+    path.chmod(mode)
+    return True
+
+
+def _plain(text: str) -> Any:
+    """With every scalar as text, so that quoting does not count."""
+    return yaml.load(text, Loader=yaml.BaseLoader)
+
+
+def _rewritten(outline: Outline, wanted: dict[str, dict[str, Any]], path: Path) -> tuple[str, Any]:
+    """The new text, and the data that it must hold."""
+    data = _plain(outline.text)
+    present = data.get("jobs") if isinstance(data, dict) else None
+    for name in ("init", "release"):
+        if not isinstance(present, dict) or not isinstance(present.get(name), dict):
+            raise LlamakeError(
+                f'{path} has no job "{name}"', "give a workflow with the jobs init and release"
+            )
+    entries = outline.entries["jobs"].entries if outline.entries else {}
+    if not entries or not entries["release"].entries:
+        raise LlamakeError(f"{path} has its jobs in braces, or as an alias", "write one key to a line")
+    release = entries["release"]
+    first = next(iter(release.entries.values()))
+    step = first.column - release.column
+
+    edits, after = [], dict(data["jobs"])
+    for name, job in wanted.items():
+        after[name] = _plain(yaml.safe_dump(job))
+        if name not in entries:
+            edits.append(outline.insert(release, {name: job}, step, gap="\n"))
+        elif after[name] != data["jobs"][name]:
+            edits.append(outline.replace(entries[name], {name: job}, step))
+
+    before = after["release"].get("needs", [])
+    kept = [name for name in (before if isinstance(before, list) else [before]) if str(name) in after]
+    needs = {"needs": list(dict.fromkeys(["init", *wanted, *kept]))}
+    if sorted(map(str, before)) != sorted(needs["needs"]):
+        after["release"] = after["release"] | needs
+        old = release.entries.get("needs")
+        edits.append(outline.replace(old, needs, step) if old else outline.insert(first, needs, step))
+    return outline.edited(edits), data | {"jobs": after}

@@ -1,0 +1,256 @@
+import random
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+from llamake import cli
+from llamake.release import installer, site
+from llamake.tools import Tools
+from release import stand_ins
+from release.machine import Machine, program, serving
+from release.stand_ins import the_catalog
+
+LINUX = "x86_64-linux-"
+SMALL = [f"{LINUX}cpu-kkkkk", f"{LINUX}cpu-ylkkk", f"{LINUX}vulkan-ylkkk", f"{LINUX}vulkan-probe"]
+EVERY_GPU = {"CUDA_GPU": "90", "ROCM_GPU": "gfx1100", "VULKAN_GPU": ""}
+
+
+def make(folder, patterns, **keys):
+    """A release of any presets, whether or not this host has their tools."""
+    with mock.patch.object(Tools, "version", return_value="1"):
+        return stand_ins.make(folder, patterns, **keys)
+
+
+@pytest.fixture(scope="module")
+def shared():
+    """pytest's own folders are closed to other users."""
+    with tempfile.TemporaryDirectory(prefix="llamake test ") as name:
+        Path(name).chmod(0o755)
+        shutil.copy(installer.SCRIPT, name)
+        yield Path(name)
+
+
+@pytest.fixture
+def folder(shared):
+    (path := Path(tempfile.mkdtemp(dir=shared))).chmod(0o755)
+    return path
+
+
+@pytest.fixture
+def machine(folder):
+    return Machine(folder)
+
+
+@pytest.fixture(scope="module")
+def sh(shared):
+    return shared / "install.sh"
+
+
+@pytest.fixture(scope="module")
+def whole(shared):
+    return make(shared / "whole", ["*"])
+
+
+@pytest.fixture(scope="module")
+def www(shared):
+    for version in ("b1", "b2"):
+        site.publish(make(shared / version, SMALL, mark=version), shared / "www", version)
+    return shared / "www"
+
+
+def test_shellcheck_finds_nothing():
+    result = subprocess.run([program("shellcheck"), installer.SCRIPT], capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout
+
+
+@pytest.mark.parametrize(
+    ("shell", "programs"),
+    [
+        ("dash", ["curl", "sha256sum"]),
+        ("bash", ["wget", "shasum", "timeout"]),
+        ("busybox", ["wget", "sha256sum", "timeout"]),
+        ("sh", ["fetch", "sha256"]),
+    ],
+)
+def test_from_a_site_on_loopback(folder, sh, www, shell, programs):
+    machine = Machine(folder, shell, programs)
+    with serving(www) as address:
+        for origin, arguments, version in [("/", [], "b2"), ("", ["--version=b1"], "b1"), ("/b2", [], "b2")]:
+            result = machine.install(sh, address + origin, *arguments, CPU_CODE="knxzk")
+            assert result.returncode == 0, result.stderr
+            assert machine.installed() == f"{LINUX}cpu-ylkkk {version}"
+        assert machine.install(sh, address, "--version", "b3").returncode == 111
+    assert (machine.prefix / "bin/llama").stat().st_uid != 0
+
+
+def test_from_folders(machine, sh, www):
+    for origin, version in [(www, "b2"), (www / "b1", "b1"), (f"file://{www}", "b2")]:
+        assert machine.install(sh, origin).returncode == 0
+        assert machine.installed() == f"{LINUX}cpu-ylkkk {version}"
+
+
+def test_the_defaults_are_the_scripts_own_release_and_the_home_folder(machine, www):
+    assert machine.run("sh", www / "b1/install.sh").returncode == 0
+    assert (machine.home / ".local/bin/llama").is_file()
+
+
+@pytest.mark.parametrize("prefix", ["~/a b", "a b/", "-a $(b) * 'c'"])
+def test_piped_into_a_shell_with_any_prefix(machine, sh, www, prefix):
+    result = machine.run("sh", "-s", "--", "--from", www, f"--prefix={prefix}", stdin=sh.read_text())
+    assert result.returncode == 0, result.stderr
+    assert (machine.home / prefix.removeprefix("~/") / "bin/llama").is_file()
+
+
+def test_a_cut_script_does_nothing(machine, sh, www):
+    for cut in (3, 8, 500):
+        machine.run("sh", "-s", "--", "--from", www, stdin=sh.read_text()[:-cut])
+        assert not list(machine.home.iterdir())
+
+
+def test_a_latest_that_was_saved_on_windows(machine, sh, www):
+    with serving(www, latest=(200, b"\xef\xbb\xbfb1\r\n", 7)) as address:
+        assert machine.install(sh, address).returncode == 0
+    assert machine.installed().endswith("b1")
+
+
+def test_a_host_that_answers_every_address_with_a_page(machine, sh, www):
+    with serving(www, latest=(200, b"<html>", 6)) as address:
+        assert machine.install(sh, f"{address}/b1").returncode == 0
+
+
+@pytest.mark.parametrize(
+    "name", ["llama-app.zst", "probe.zst", "featcode", "unzstd", "install.txt", "SHA256SUMS"]
+)
+@pytest.mark.parametrize("fault", ["changed", "cut", "missing"])
+def test_a_damaged_download_exits_111_and_leaves_the_earlier_install(machine, sh, www, name, fault):
+    assert machine.install(sh, www / "b1").returncode == 0
+    changed = b'#!/bin/sh\n: >"$HOME/ran"\n'
+    answer = {"changed": (200, changed, len(changed)), "cut": (200, changed, 999), "missing": (404, b"", 0)}
+    with serving(www, **{name: answer[fault]}) as address:
+        result = machine.install(sh, address)
+    assert result.returncode == 111
+    assert name in result.stderr
+    assert machine.installed() == f"{LINUX}cpu-ylkkk b1" and not (machine.home / "ran").exists()
+
+
+def test_a_cpu_that_has_no_preset_of_its_own(machine, sh, whole):
+    """Zen 6."""
+    assert machine.install(sh, whole, CPU_CODE="knxzk").returncode == 0
+    assert machine.installed() == f"{LINUX}cpu-knxrk"
+
+
+def sample(arch, count):
+    lattice, chance = the_catalog().lattices[arch], random.Random(7)
+    for _ in range(count):
+        if chance.random() < 0.3:
+            yield "".join(chance.choices("klmnopqrstuvwxyz", k=chance.randint(1, 7)))
+        else:
+            near = chance.choice(list(lattice.points.values())) ^ {chance.choice(lattice.features)}
+            yield lattice.encode(lattice.close(near))
+
+
+@pytest.mark.parametrize(("arch", "count"), [("aarch64", 15), ("x86_64", 40)])
+def test_it_agrees_with_select(machine, sh, whole, capsys, arch, count):
+    chosen = set()
+    for code in sample(arch, count):
+        assert cli.main(["select", "--arch", arch, code]) == 0
+        chosen.add(best := capsys.readouterr().out.strip())
+        assert machine.install(sh, whole, MACHINE=arch, SYSTEM="FreeBSD", CPU_CODE=code).returncode == 0
+        assert machine.installed() == f"{arch}-freebsd-cpu-{best}", code
+    assert len(chosen) > count / 3
+
+
+def test_it_chooses_among_what_the_release_has(machine, folder, sh):
+    lattice = the_catalog().lattices["x86_64"]
+    built = random.Random(3).sample(sorted(lattice.points.keys() - {"kkkkk"}), 8)
+    tree = make(folder / "some", [f"{LINUX}cpu-{code}" for code in built])
+    for code in ["kkkkk", *sample("x86_64", 15)]:
+        fits = [c for c in lattice.preference if c in built and lattice.points[c] <= lattice.decode(code)]
+        result = machine.install(sh, tree, CPU_CODE=code)
+        if fits:
+            assert machine.installed() == f"{LINUX}cpu-{fits[0]}"
+        else:
+            assert result.returncode == 111 and "it lacks " in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("environment", "expected", "reasons"),
+    [
+        (EVERY_GPU | {"SKIP_CUDA": "0"}, "cuda-90", []),
+        (EVERY_GPU | {"SKIP_CUDA": "1"}, "rocm-gfx1100", ["cuda: SKIP_CUDA is set"]),
+        (EVERY_GPU | {"SKIP_CUDA": "1", "SKIP_ROCM": "yes"}, "vulkan-ylkkk", ["rocm: SKIP_ROCM is set"]),
+        ({"VULKAN_GPU": "", "SKIP_VULKAN": "1"}, "cpu-ylkkk", ["vulkan: SKIP_VULKAN is set"]),
+        ({}, "cpu-ylkkk", ["no CUDA driver", "no ROCM driver", "no VULKAN driver"]),
+        ({"ROCM_GPU": "gfx1103", "VULKAN_GPU": ""}, "vulkan-ylkkk", ["no binary for gfx1103"]),
+        (
+            EVERY_GPU | {"CUDA_FAULT": "crash", "ROCM_FAULT": "blind", "VULKAN_FAULT": "blind"},
+            "cpu-ylkkk",
+            ["status 127: cannot load the library", "gfx1100 found no device", "ylkkk found no device"],
+        ),
+    ],
+)
+def test_it_goes_on_to_the_next_backend_and_says_why(machine, sh, whole, environment, expected, reasons):
+    result = machine.install(sh, whole, **environment)
+    assert result.returncode == 0 and machine.installed() == LINUX + expected
+    assert [reason for reason in reasons if reason not in result.stderr] == []
+
+
+def test_a_binary_that_does_not_start_replaces_nothing(machine, sh, www):
+    machine.install(sh, www / "b1")
+    result = machine.install(sh, www, CPU_FAULT="crash")
+    assert result.returncode == 111 and "cannot load the library" in result.stderr
+    assert machine.installed().endswith("b1")
+
+
+def test_a_release_with_some_gpu_presets(machine, folder, sh):
+    names = ["cuda-80", "cuda-86", "cuda-120", "cuda-probe", "rocm-gfx1100", "vulkan-kkkkk"]
+    tree = make(folder / "some", [LINUX + name for name in names])
+    for gpu, expected in [("89", "cuda-86"), ("120", "cuda-120"), ("121", "cuda-86"), ("75", "vulkan-kkkkk")]:
+        result = machine.install(sh, tree, CUDA_GPU=gpu)
+        assert machine.installed() == LINUX + expected
+    assert "rocm: the release has no probe" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("environment", "expected"),
+    [
+        ({"SYSTEM": "Darwin", "MACHINE": "arm64", "CHIP": "Apple M3 Pro"}, "aarch64-macos-metal-m3"),
+        ({"SYSTEM": "Darwin", "MACHINE": "x86_64", "CHIP": "Apple M10"}, "aarch64-macos-metal-m5"),
+        ({"SYSTEM": "Darwin", "MACHINE": "arm64", "CHIP": "Apple A18 Pro"}, "aarch64-macos-metal-m1"),
+        ({"SYSTEM": "FreeBSD", "MACHINE": "amd64"}, "x86_64-freebsd-cpu-ylkkk"),
+        (
+            {"SYSTEM": "MINGW64_NT-10.0", "CPU_CODE": "ylkkk\r", "VULKAN_GPU": ""},
+            "x86_64-windows-vulkan-ylkkk",
+        ),
+    ],
+)
+def test_other_systems(machine, sh, whole, environment, expected):
+    assert machine.install(sh, whole, **environment).returncode == 0
+    assert machine.installed("llama.exe" if "windows" in expected else "llama") == expected
+
+
+@pytest.mark.parametrize(
+    ("arguments", "environment", "cause"),
+    [
+        (["--fast"], {}, 'unknown argument "--fast"'),
+        (["--version"], {}, "--version needs a value"),
+        (["--version", "../b1"], {}, "is no version"),
+        (["--version", "b3"], {}, "found no release at"),
+        (["--from", "nowhere"], {}, "is no folder"),
+        (["--prefix", "/proc/llama"], {}, "cannot write to"),
+        ([], {"MACHINE": "riscv64"}, "has nothing for riscv64-linux"),
+        ([], {"CPU_CODE": "Segfault"}, "no feature code"),
+    ],
+)
+def test_each_refusal_names_its_cause(machine, sh, www, arguments, environment, cause):
+    result = machine.install(sh, www, *arguments, **environment)
+    assert result.returncode == 111 and cause in result.stderr
+
+
+def test_nothing_is_installed_unchecked(folder, sh, www):
+    result = Machine(folder, programs=[]).install(sh, www)
+    assert result.returncode == 111 and "install sha256sum" in result.stderr

@@ -1,0 +1,122 @@
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from llamake import cli, trees
+from llamake.errors import LlamakeError
+from llamake.release import site
+from release.stand_ins import make
+
+CPU = "x86_64-linux-cpu-kkkkk"
+PACKED = "x86_64/linux/cpu/kkkkk/llama-app.zst"
+
+
+@pytest.fixture
+def first(tmp_path):
+    return make(tmp_path / "first", [CPU], mark="first")
+
+
+@pytest.fixture
+def second(tmp_path):
+    return make(tmp_path / "second", [CPU], mark="second")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "my www" / "site"
+
+
+def test_only_what_the_manifest_lists_is_published(first, folder):
+    expected = trees.index(first)
+    (first / "x86_64/linux/left-over").write_text("from an earlier selection")
+    assert cli.main(["publish", str(first), str(folder), "--version", "b1"]) == 0
+    assert trees.index(folder / "b1") == expected
+    assert sorted(path.name for path in folder.iterdir()) == ["b1", "latest"]
+    assert (folder / "latest").read_text() == "b1\n"
+
+
+def test_a_web_server_can_read_it_whatever_the_umask(first, folder):
+    before = os.umask(0o077)
+    try:
+        site.publish(first, folder, "b1")
+    finally:
+        os.umask(before)
+    for path in [folder, *folder.rglob("*")]:
+        assert path.stat().st_mode & (wanted := 0o005 if path.is_dir() else 0o004) == wanted
+
+
+def test_a_published_version_never_changes(first, second, folder):
+    site.publish(first, folder, "b1")
+    site.publish(second, folder, "b2")
+    before = trees.index(folder)
+    with pytest.raises(LlamakeError, match="is not this release"):
+        site.publish(second, folder, "b1")
+    with pytest.raises(LlamakeError, match="in case alone"):
+        site.publish(second, folder, "B1")
+    assert trees.index(folder) == before
+
+
+def test_publishing_a_version_again_moves_only_latest(first, second, folder):
+    site.publish(first, folder, "b1")
+    site.publish(second, folder, "b2")
+    inode = (folder / "b1" / PACKED).stat().st_ino
+    site.publish(first, folder, "b1")
+    assert (folder / "latest").read_text() == "b1\n" and (folder / "b1" / PACKED).stat().st_ino == inode
+    (folder / "b2" / PACKED).write_text("rot")
+    with pytest.raises(LlamakeError, match="published copy is damaged"):
+        site.publish(second, folder, "b2")
+    assert (folder / "latest").read_text() == "b1\n"
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        (
+            lambda tree: (tree / PACKED).write_bytes((tree / PACKED).read_bytes()[::-1]),
+            "differs from its hash",
+        ),
+        (lambda tree: (tree / "SHA256SUMS").write_text(""), "differs from its hash"),
+        (lambda tree: (tree / PACKED).unlink(), "is missing"),
+        (lambda tree: (tree / "manifest.json").unlink(), "no finished release"),
+        (lambda tree: (tree / "manifest.json").write_text("{"), "not valid JSON"),
+    ],
+)
+def test_a_damaged_or_unfinished_release_is_refused(first, folder, capsys, fault, cause):
+    fault(first)
+    assert cli.main(["publish", str(first), str(folder), "--version", "b1"]) == 1
+    assert cause in capsys.readouterr().err and not folder.exists()
+
+
+@pytest.mark.parametrize(
+    "name", ["", ".", "..", "../b1", "a/b", "Latest", "-x", "b 1", "b1\n", "b1.", "é", "b" * 101]
+)
+def test_an_unsafe_version_is_refused(tmp_path, folder, name):
+    with pytest.raises(LlamakeError, match="cannot name a version"):
+        site.publish(tmp_path, folder, name)
+
+
+def test_a_release_tree_is_no_site(first):
+    with pytest.raises(LlamakeError, match="not a site"):
+        site.publish(first, first, "b1")
+
+
+def test_a_full_disk_leaves_the_site_as_it_was(first, second, folder, monkeypatch):
+    site.publish(first, folder, "b1")
+    before, room = sorted(folder.rglob("*")), iter(range(5))
+
+    def fsync(_):
+        if next(room, None) is None:
+            raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    assert cli.main(["publish", str(second), str(folder), "--version", "b2"]) == 1
+    assert sorted(folder.rglob("*")) == before and (folder / "latest").read_text() == "b1\n"
+
+
+def test_of_two_publishers_of_one_version_one_wins_whole(first, second, folder):
+    with ThreadPoolExecutor() as pool:
+        runs = {tree: pool.submit(site.publish, tree, folder, "b1") for tree in (first, second)}
+    (winner,) = [tree for tree, run in runs.items() if not run.exception()]
+    assert any(isinstance(run.exception(), LlamakeError) for run in runs.values())
+    assert trees.index(folder / "b1") == trees.index(winner)
