@@ -2,11 +2,13 @@
 
 import email.utils
 import logging
+import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import requests
+import urllib3
 
 from llamake import files
 from llamake.errors import LlamakeError
@@ -46,20 +48,25 @@ def download(url: str, target: Path, sha256: str | None = None, limits: Limits =
         try:
             with files.aside(target) as temporary:
                 visited = _fetch(url, temporary, limits)
-                if sha256 and (found := files.file_digest(temporary)) != sha256:
-                    raise wrong_hash(url, sha256, found)
+                if sha256 and (found := files.file_digest(temporary)) != sha256.lower():
+                    raise wrong_hash(shown(url), sha256, found)
             return visited
         except _TryAgain as fault:
             pause = limits.first_pause_s * 2 ** (attempt - 1) if fault.pause_s is None else fault.pause_s
             if attempt == limits.attempts or pause > limits.max_pause_s:
                 wait = f"the server asks for a wait of {pause:.0f} s; " if pause > limits.max_pause_s else ""
                 raise LlamakeError(
-                    f"cannot download {url}: {fault} (attempt {attempt})",
+                    f"cannot download {shown(url)}: {fault} (attempt {attempt})",
                     f"{wait}check the address and the network, then run the same command again",
                 ) from None
-            log.warning("%s: %s; trying again in %.0f s", url, fault, pause)
+            log.warning("%s: %s; trying again in %.0f s", shown(url), fault, pause)
             time.sleep(pause)
             attempt += 1
+
+
+def shown(text: str) -> str:
+    """The text without the passwords and tokens of its addresses, which must stay out of logs."""
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)
 
 
 def wrong_hash(what: str, pinned: str, found: str) -> LlamakeError:
@@ -75,31 +82,41 @@ def _fetch(url: str, target: Path, limits: Limits) -> list[str]:
             url, stream=True, timeout=limits.stall_s, headers={"Accept-Encoding": "identity"}
         ) as response:
             status = f"the server answered {response.status_code} {response.reason}"
-            if response.status_code in _PASSING_STATUSES:
-                raise _TryAgain(status, _retry_after(response))
+            pause_s = _retry_after(response)
+            # GitHub's rate limit is a 403 with a time to wait.
+            if response.status_code in _PASSING_STATUSES or (
+                response.status_code == 403 and pause_s is not None
+            ):
+                raise _TryAgain(status, pause_s)
             if response.status_code != 200:
-                raise LlamakeError(f"cannot download {url}: {status}", "check the address")
+                raise _refusal(url, status)
             _receive(url, response, target, limits)
             return [step.url for step in (*response.history, response)]
-    except requests.exceptions.ChunkedEncodingError:
+    except (requests.Timeout, urllib3.exceptions.TimeoutError):
+        raise _TryAgain(f"no data for {limits.stall_s:g} s") from None
+    except (urllib3.exceptions.ProtocolError, urllib3.exceptions.SSLError):
         raise _TryAgain("the body was cut short") from None
-    except (requests.ConnectionError, requests.Timeout) as error:
-        stalled = "timed out" in str(error)
-        raise _TryAgain(f"no data for {limits.stall_s:g} s" if stalled else _root_cause(error)) from None
-    except requests.RequestException as error:
-        raise LlamakeError(f"cannot download {url}: {error}", "check the address") from None
+    except requests.ConnectionError as error:
+        raise _TryAgain(_root_cause(error)) from None
+    # An address that cannot be parsed, given or redirected to, is a ValueError.
+    except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as error:
+        raise _refusal(url, _root_cause(error)) from None
+
+
+def _refusal(url: str, cause: str) -> LlamakeError:
+    return LlamakeError(shown(f"cannot download {url}: {cause}"), "check the address")
 
 
 def _receive(url: str, response: requests.Response, target: Path, limits: Limits) -> None:
-    too_large = LlamakeError(f"{url} is larger than the limit of {limits.max_bytes:,} bytes", "check the address")
-    length = response.headers.get("Content-Length", "")
-    size = int(length) if length.isdigit() else 0
+    too_large = _refusal(url, f"it is larger than the limit of {limits.max_bytes:,} bytes")
+    size = response.raw.length_remaining or 0
     if size > limits.max_bytes:
         raise too_large
-    progress = Progress(f"downloading {url.rpartition('/')[2]}", "MB")
+    progress = Progress(f"downloading {shown(url).rpartition('/')[2]}", "MB")
     deadline = time.monotonic() + limits.total_s
     with target.open("wb") as file:
-        for chunk in response.iter_content(1 << 16):
+        # iter_content would wait for a whole chunk, so a trickle of bytes could outlast any deadline.
+        while chunk := response.raw.read1(1 << 16, decode_content=True):
             file.write(chunk)
             if file.tell() > limits.max_bytes:
                 raise too_large
@@ -109,11 +126,15 @@ def _receive(url: str, response: requests.Response, target: Path, limits: Limits
 
 
 def _retry_after(response: requests.Response) -> float | None:
+    """The wait that the server asks for, in seconds or as a date; None if it asks for none that can be read."""
     value = response.headers.get("Retry-After", "").strip()
-    if value.isdigit():
-        return float(value)
-    date = email.utils.parsedate_tz(value)
-    return max(email.utils.mktime_tz(date) - time.time(), 0) if date else None
+    try:
+        if value.isdecimal():
+            return float(value)
+        date = email.utils.parsedate_tz(value)
+        return max(email.utils.mktime_tz(date) - time.time(), 0) if date else None
+    except (ValueError, OverflowError):
+        return None
 
 
 def _root_cause(error: BaseException) -> str:

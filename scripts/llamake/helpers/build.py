@@ -28,7 +28,9 @@ def build(job: Job, artefact: Artefact) -> None:
 
     def compile_it() -> None:
         with job.scratch() as scratch:
-            compile_program(texts, triple, job.tools, zig.runtime_folder(triple, "c"), scratch, artefact.output)
+            compile_program(
+                texts, triple, job.tools, zig.runtime_folder(triple, "c"), scratch, artefact.output
+            )
 
     inputs = {
         "file": artefact.output.name,
@@ -42,7 +44,9 @@ def build(job: Job, artefact: Artefact) -> None:
 def sources(program: str, lattice_file: Path, tools: Tools) -> dict[str, bytes]:
     """The text of each file that a helper is compiled from."""
     if program == "featcode":
-        return _ours("featcode.c", "detect.h", "feature.h") | {"lattice.h": tables.header(lattice_file).encode()}
+        return _ours("featcode.c", "detect.h", "feature.h") | {
+            "lattice.h": tables.header(lattice_file).encode()
+        }
     return _ours("unzstd.c") | _decompressor(tools.path("zstd_source"))
 
 

@@ -51,7 +51,10 @@ class Detection(Strict):
             "hwcap2": 0 if self.hwcap2 is None else 1 << self.hwcap2,
             "windows": self.windows,
         }
-        texts = {"cpuid": self.cpuid and _cpuid_members(self.cpuid), "sysctl": self.sysctl and f'"{self.sysctl}"'}
+        texts = {
+            "cpuid": self.cpuid and _cpuid_members(self.cpuid),
+            "sysctl": self.sysctl and f'"{self.sysctl}"',
+        }
         found = texts | {name: hex(number) for name, number in numbers.items() if number}
         return {name: text for name, text in found.items() if text}
 

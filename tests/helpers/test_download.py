@@ -1,0 +1,159 @@
+import email.utils
+import gzip
+import logging
+import time
+from dataclasses import replace
+
+import pytest
+
+from helpers import mirror
+from helpers.mirror import answer
+from llamake import files, progress
+from llamake.download import Limits, download
+from llamake.errors import LlamakeError
+
+BODY = bytes(range(256)) * 1000
+LIMITS = Limits(max_bytes=1 << 20, attempts=3)
+IMPATIENT = replace(LIMITS, stall_s=0.3)
+
+PASSING = {
+    "429": (answer(status=429), "429 Too Many Requests"),
+    "500": (answer(status=500), "500 Internal Server Error"),
+    "503": (answer(status=503), "503"),
+    "cut body": (mirror.cut(BODY), "cut short"),
+    "cut chunks": (mirror.cut_chunks(BODY), "cut short"),
+    "hang-up": (mirror.hang_up, "closed connection"),
+    "stall in the body": (mirror.stall(BODY), "no data for 0.3 s"),
+    "stall before it": (mirror.silence, "no data for 0.3 s"),
+}
+
+
+@pytest.fixture
+def target(tmp_path):
+    return tmp_path / "a file"
+
+
+def refusal(url, target, **options):
+    """The message of a download that must fail and leave nothing."""
+    with pytest.raises(LlamakeError) as caught:
+        download(url, target, **{"limits": LIMITS} | options)
+    assert not list(target.parent.iterdir())
+    return str(caught.value)
+
+
+def test_redirects_are_followed_and_returned(server, target):
+    last = server.serve("/b", answer(BODY))
+    first = server.serve("/a", mirror.redirect("/b"))
+    assert download(first, target, files.digest(BODY).upper()) == [first, last]
+    assert target.read_bytes() == BODY
+
+
+@pytest.mark.parametrize("fault", PASSING)
+def test_a_passing_fault_is_tried_again(server, target, pauses, fault, caplog):
+    url = server.serve("/f", PASSING[fault][0], answer(BODY))
+    download(url, target, limits=IMPATIENT if "stall" in fault else LIMITS)
+    assert target.read_bytes() == BODY
+    assert PASSING[fault][1] in caplog.text
+
+
+@pytest.mark.parametrize("fault", PASSING)
+def test_a_lasting_fault_ends_in_an_error(server, target, pauses, fault):
+    url = server.serve("/f", PASSING[fault][0])
+    message = refusal(url, target, limits=IMPATIENT if "stall" in fault else LIMITS)
+    assert url in message and PASSING[fault][1] in message
+    assert pauses == [1, 2]
+
+
+@pytest.mark.parametrize("status", [204, 206, 401, 403, 404])
+def test_a_refusal_is_not_tried_again(server, target, status):
+    assert f"answered {status}" in refusal(server.serve("/f", answer(status=status)), target)
+    assert len(server.asked) == 1
+
+
+@pytest.mark.parametrize(
+    ("status", "value", "pause"),
+    [
+        (429, "7", 7),
+        (403, "7", 7),
+        (503, "0", 0),
+        (503, "Thu, 01 Jan 1970 00:00:00 GMT", 0),
+        (503, "soon", 1),
+        (503, "\N{SUPERSCRIPT TWO}", 1),
+        (503, "Thu, 01 Jan 99999 00:00:00 GMT", 1),
+    ],
+)
+def test_retry_after_is_respected(server, target, pauses, status, value, pause):
+    download(server.serve("/f", answer(status=status, Retry_After=value), answer(BODY)), target)
+    assert pauses == [pause]
+
+
+def test_retry_after_may_be_a_date(server, target, pauses):
+    date = email.utils.formatdate(time.time() + 100, usegmt=True)
+    download(server.serve("/f", answer(status=429, Retry_After=date), answer(BODY)), target)
+    assert pauses == [pytest.approx(90, abs=10)]
+
+
+def test_a_long_wait_is_reported_and_not_waited(server, target, pauses):
+    assert "wait of 3600 s" in refusal(server.serve("/f", answer(status=429, Retry_After=3600)), target)
+    assert not pauses
+
+
+@pytest.mark.parametrize(
+    "large",
+    [
+        answer(Content_Length=1 << 40),
+        mirror.endless,
+        answer(gzip.compress(bytes(2 << 20)), Content_Encoding="gzip"),
+    ],
+    ids=["announced", "endless", "compressed"],
+)
+def test_the_size_is_limited(server, target, large):
+    assert "limit of 1,048,576 bytes" in refusal(server.serve("/f", large), target)
+
+
+def test_a_trickle_cannot_last_for_ever(server, target, pauses):
+    url = server.serve("/f", mirror.trickle)
+    assert "more than 0.1 s" in refusal(url, target, limits=replace(LIMITS, total_s=0.1))
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        (mirror.redirect("/f"), "redirects"),
+        (mirror.redirect("http://[unclosed"), "cannot download"),
+        (answer(b"plain", Content_Encoding="gzip"), "decompressing"),
+    ],
+    ids=["loop", "bad location", "bad encoding"],
+)
+def test_a_confused_server_gives_an_error(server, target, fault, cause):
+    assert cause in refusal(server.serve("/f", fault), target)
+
+
+def test_a_server_that_is_down(target, pauses, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    # Bound, so that the port is ours, but not listening.
+    with mirror.Mirror() as down:
+        down.socket.shutdown(2)
+        assert "refused" in refusal(down.url, target)
+
+
+def test_a_wrong_hash_leaves_the_earlier_file(server, target):
+    target.write_text("earlier")
+    with pytest.raises(LlamakeError, match=f"{files.digest(BODY)}, but 0+ is pinned"):
+        download(server.serve("/f", answer(BODY)), target, "0" * 64)
+    assert [path.read_text() for path in target.parent.iterdir()] == ["earlier"]
+
+
+@pytest.mark.parametrize("fault", [answer(status=404), answer(status=500), answer(b"other")])
+def test_a_password_is_not_shown(server, target, pauses, caplog, fault):
+    url = server.serve("/f", fault).replace("://", "://user:secret@")
+    message = refusal(url, target, sha256="0" * 64)
+    assert f"{server.url}/f" in message
+    assert "secret" not in message + caplog.text
+
+
+def test_progress_is_shown(server, target, caplog, monkeypatch):
+    monkeypatch.setattr(progress, "INTERVAL_S", 0)
+    caplog.set_level(logging.INFO, "llamake")
+    download(server.serve("/big", answer(bytes(2_000_000))), target)
+    assert caplog.messages[-1] == "downloading big: 2/2 MB"
