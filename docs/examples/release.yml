@@ -39,25 +39,25 @@ jobs:
       - name: Restore the store
         uses: actions/cache/restore@v5
         with:
-          path: ~/.cache/llamake
+          path: ${{ runner.temp }}/store
           key: llamake-${{ runner.arch }}-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: llamake-${{ runner.arch }}-
 
       # It stops before the job's limit, so that the store is saved and a rerun goes on from there.
       - name: Build, audit and smoke-test
         timeout-minutes: 330
-        run: llamake run --cores "$(nproc)" all --configfile llamake.yaml --config cache="$HOME/.cache/llamake"
+        run: llamake run --cores "$(nproc)" all --configfile llamake.yaml --config cache="$RUNNER_TEMP/store"
 
       # A repository's caches share 10 GB.
       - name: Trim the store
         if: ${{ !cancelled() }}
-        run: llamake cache gc --size 6G
+        run: llamake cache gc --cache "$RUNNER_TEMP/store" --size 6G
 
       - name: Save the store
         if: ${{ !cancelled() }}
         uses: actions/cache/save@v5
         with:
-          path: ~/.cache/llamake
+          path: ${{ runner.temp }}/store
           key: llamake-${{ runner.arch }}-${{ github.run_id }}-${{ github.run_attempt }}
 
       - name: Keep the reports and logs

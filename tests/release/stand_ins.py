@@ -78,8 +78,9 @@ def prepare(folder, patterns, mark="", skipped=None, **keys):
     files.write_json(folder / layout.RUN, run)
     for helper in artefacts.of(catalog.platforms(presets)):
         files.write(folder / helper.output, script(PROGRAMS[helper.program]), executable=True)
-    for variant in table.load(release.KERNELS):
-        files.write(folder / layout.OUTPUT / "smoke" / f"{variant.name}.spv", variant.name)
+    if any(preset.backend == "vulkan" for preset in presets):
+        for variant in table.load(release.KERNELS):
+            files.write(folder / layout.OUTPUT / "smoke" / f"{variant.name}.spv", variant.name)
     for preset in presets:
         _binary(folder, preset, mark)
 

@@ -27,7 +27,7 @@ def test_the_manifest_and_the_sums_describe_every_file(tmp_path):
     assert {file.path: file.sha256 for file in result.files} == found
     sums = dict(line.split("  ")[::-1] for line in (tree / "SHA256SUMS").read_text().splitlines())
     assert sums | {"SHA256SUMS": found["SHA256SUMS"]} == found
-    assert result.skipped == skipped
+    assert result.skipped == skipped and result.of_kind("kernel")
     by_preset = {file.preset: file for file in result.files}
     vulkan = by_preset[VULKAN]
     assert vulkan.size == (tree / vulkan.path).stat().st_size
@@ -61,7 +61,7 @@ def test_files_of_an_earlier_selection_are_not_listed(tmp_path):
     assert (tmp_path / the_catalog()[VULKAN].output).exists()
     for name in ("manifest.json", "SHA256SUMS", "install.txt"):
         text = (tree / name).read_text()
-        assert not any(word in text for word in ("vulkan", "windows", "mingw"))
+        assert not any(word in text for word in ("vulkan", "windows", "mingw", ".spv"))
 
 
 def test_not_run_is_not_passed(tmp_path, caplog):

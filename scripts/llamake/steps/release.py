@@ -35,7 +35,7 @@ def run(job: Job) -> None:
     listed = [
         *(_binary(job, preset, source) for preset in presets),
         *(_helper(job, helper) for helper in helpers),
-        *(_kernel(job, variant.name) for variant in table.load(KERNELS)),
+        *_kernels(job, presets),
         *_written("installer", installer.contents(presets, job.catalog.lattices)),
         *_licences(job, presets, helpers),
     ]
@@ -116,8 +116,14 @@ def _helper(job: Job, helper: Artefact) -> File:
     return _file(helper.file, "helper", tools=_versions(job, *tools) or None)
 
 
-def _kernel(job: Job, name: str) -> File:
-    return _file(Path("smoke", f"{name}.spv"), "kernel", tools=_versions(job, "glslc"))
+def _kernels(job: Job, presets: list[Preset]) -> list[File]:
+    """A run compiles them only beside a binary that has shaders."""
+    if not any(job.catalog.backend(preset).needs_shaders and not preset.is_probe for preset in presets):
+        return []
+    tools = _versions(job, "glslc")
+    return [
+        _file(Path("smoke", f"{variant.name}.spv"), "kernel", tools=tools) for variant in table.load(KERNELS)
+    ]
 
 
 def _licences(job: Job, presets: list[Preset], helpers: list[Artefact]) -> list[File]:
