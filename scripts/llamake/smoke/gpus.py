@@ -9,6 +9,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -76,6 +77,19 @@ def vulkan(lab: Lab) -> Runner:
         raise LlamakeError(cause, "check `tools.lavapipe` and `tools.vulkan_loader`, if you set them")
     name, driver = devices[0]["name"], devices[0]["driver"]
     return Runner(name, driver, software=True, environment=environment, backend="Vulkan", gpus=(name,))
+
+
+def _vulkan_for_llama(preset: Preset, lab: Lab) -> Runner:
+    """On lavapipe nearly all the time goes into compiling the shaders for matrix products, so ask for few and plain ones."""
+    runner = vulkan(lab)
+    if not runner.software:
+        return runner
+    # Up to 32 tokens take one tile size; more than 16 keep the outputs, half as many, off the vector shaders.
+    return replace(
+        runner,
+        batch=22,
+        environment={"GALLIVM_PERF": "nopt", "GGML_VK_DISABLE_COOPMAT": "1", **runner.environment},
+    )
 
 
 def _tool(lab: Lab, name: str) -> Path:
@@ -146,7 +160,7 @@ def metal(preset: Preset, lab: Lab) -> Runner:
 
 
 BY_BACKEND: dict[str, Callable[[Preset, Lab], Runner]] = {
-    "vulkan": lambda _, lab: vulkan(lab),
+    "vulkan": _vulkan_for_llama,
     "cuda": cuda,
     "rocm": rocm,
     "metal": metal,

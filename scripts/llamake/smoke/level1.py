@@ -7,14 +7,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-from llamake import files, process
+from llamake import files, layout, process
 from llamake.errors import LlamakeError
 from llamake.smoke import gpus, machine, verdicts
 from llamake.smoke.runner import Lab, NotRun
 from llamake.smoke.verdicts import Cached, Verdict
-
-KERNELS = "smoke"
-"""The folder of the SPIR-V modules, within a release tree."""
 
 
 def judge(modules: list[Path], lab: Lab, scratch: Path, cached: Cached) -> Verdict:
@@ -22,7 +19,7 @@ def judge(modules: list[Path], lab: Lab, scratch: Path, cached: Cached) -> Verdi
     if not lab.settings.enabled:
         return verdicts.new(verdicts.NOT_RUN, verdicts.DISABLED)
     if not modules:
-        return verdicts.new(verdicts.NOT_RUN, f"the release tree has no kernels in {KERNELS}/")
+        return verdicts.new(verdicts.NOT_RUN, f"the release tree has no kernels in {layout.KERNELS.name}/")
     result = scratch / "device.json"
     known: Verdict = {}
 

@@ -97,7 +97,7 @@ class Llama:
         """The tokens per second of each model. Other work can only slow a run, so the best one counts."""
         sizes = ["-p", str(PROMPT_TOKENS), "-n", str(GENERATED_TOKENS), "-r", str(REPETITIONS)]
         if self._runner.software:
-            sizes = ["-p", "70", "-n", "4", "-r", "1"]
+            sizes = ["-p", str(self._runner.batch), "-n", "4", "-r", "2"]
         listed, said = self._run(
             "measuring speed", "bench", "-m", ",".join(models), *sizes, *self._placing, "-o", "json"
         )

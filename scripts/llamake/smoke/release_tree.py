@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from llamake import layout
 from llamake.catalog import Catalog
 from llamake.errors import LlamakeError
 from llamake.preset import Preset
 from llamake.release import manifest
-from llamake.smoke import level1
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def read(folder: Path, catalog: Catalog, patterns: Sequence[str]) -> ReleaseTree
         listed = {file.path: file for file in manifest.read(folder).of_kind("llama", "kernel")}
         paths = sorted(map(Path, listed))
     else:
-        found = [*folder.glob("*/*/*/*/llama-app*.zst"), *folder.glob(f"{level1.KERNELS}/*.spv")]
+        found = [*folder.glob("*/*/*/*/llama-app*.zst"), *folder.glob(f"{layout.KERNELS.name}/*.spv")]
         paths = sorted(path.relative_to(folder) for path in found)
 
     def verified(path: Path) -> Path:

@@ -41,6 +41,8 @@ class Runner:
     """ggml's name for the backend that must do the matrix products."""
     gpus: tuple[str, ...] = ()
     """The names of the devices that the binary may choose, where ggml is known to use the same names."""
+    batch: int = 70
+    """The tokens of the prompt whose logits are checked: more than a tile of ggml's kernels, and no multiple of one."""
     timed: bool = True
     session: Callable[[], AbstractContextManager[object]] = nullcontext
     """Surrounds all the commands of one test."""

@@ -17,7 +17,6 @@ from llamake.smoke.verdicts import FAILED, NOT_RUN, PASSED, Verdict
 
 log = logging.getLogger(__name__)
 
-NAME = "smoke.json"
 HISTORY = layout.BUILD / "smoke" / "history.json"
 MAX_BYTES = 64 << 20
 
@@ -64,7 +63,7 @@ class _Earlier(BaseModel):
 
 
 def read_baseline(path: Path) -> list[Measured]:
-    remedy = f"give the {NAME} of an earlier run"
+    remedy = f"give the {layout.SMOKE_REPORT.name} of an earlier run"
     if path.stat().st_size > MAX_BYTES:
         raise LlamakeError(f"{path} is larger than {MAX_BYTES >> 20} MiB", remedy)
     try:

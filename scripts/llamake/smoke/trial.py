@@ -14,9 +14,7 @@ from llamake.smoke.runner import Lab, Runner
 
 log = logging.getLogger(__name__)
 
-# ggml has other kernels for a batch of tokens than for one. 70 is no multiple of their tiles.
-PATHS = {"prompt": (70, 70), "generation": (16, 1)}
-"""The tokens of each path, and how many are evaluated at a time."""
+GENERATED_TOKENS = 16
 
 # The largest error allowed in any log-probability. The reference has the same rounded weights as the binary,
 # so what remains is ggml's rounding of activations: to 16 bits for F16, and to 8 bits for the others.
@@ -35,6 +33,8 @@ def run(binary: Path, runner: Runner, lab: Lab) -> dict[str, Any]:
     settings, folder = lab.settings, binary.parent
     source = _source(folder / "source.gguf", lab)
     llama = Llama(binary, runner, lab)
+    # ggml has other kernels for a batch of tokens than for one. Each path has its tokens, and how many go at a time.
+    paths = {"prompt": (runner.batch, runner.batch), "generation": (GENERATED_TOKENS, 1)}
     figures: dict[str, dict[str, float]] = {}
     with runner.session():
         for kind in dict.fromkeys(settings.quantisations):
@@ -44,7 +44,7 @@ def run(binary: Path, runner: Runner, lab: Lab) -> dict[str, Any]:
             quantised = _check_weights(folder / name, source, kind)
             tolerance = settings.tolerance or TOLERANCES[kind] * (OWN_MODEL_FACTOR if settings.model else 1)
             figures[kind] = {"tolerance": tolerance}
-            for path, (window, batch) in PATHS.items():
+            for path, (window, batch) in paths.items():
                 what = f"the {path} path of {kind}"
                 logits = llama.logits(name, window, batch, what)
                 figures[kind][f"{path}_error"] = _check_logits(logits, quantised, tolerance, what)

@@ -12,7 +12,6 @@ from llamake.preset import Preset
 FORMAT = 1
 PASSED, FAILED, NOT_RUN = "passed", "failed", "not run"
 DISABLED = "smoke tests are switched off by `smoke.enabled`"
-DEVICE = layout.smoke_verdict("device")
 SHARED = layout.BUILD / "smoke" / "shared"
 
 Verdict = dict[str, Any]
@@ -70,5 +69,5 @@ def wants_level_1(presets: Iterable[Preset]) -> bool:
 def of_device(presets: Iterable[Preset]) -> Verdict:
     if not wants_level_1(presets):
         return new(NOT_RUN, "no Vulkan preset is selected")
-    path = _place(DEVICE)
+    path = _place(layout.DEVICE_VERDICT)
     return dict(json.loads(path.read_bytes())) if path else new(NOT_RUN, "the run did not come to it")

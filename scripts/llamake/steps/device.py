@@ -7,8 +7,8 @@ from llamake.smoke.runner import Lab
 
 
 def run(job: Job) -> None:
-    modules = sorted((layout.OUTPUT / level1.KERNELS).glob("*.spv"))
+    modules = sorted(layout.KERNELS.glob("*.spv"))
     lab = Lab(job.config.smoke, job.catalog.lattices, job.tools, verdicts.SHARED.absolute(), job.threads)
     with job.scratch() as scratch:
         verdict = level1.judge(modules, lab, scratch, job.cached)
-    verdicts.keep(verdicts.DEVICE, verdict, verdicts.label(verdict) or "the device")
+    verdicts.keep(layout.DEVICE_VERDICT, verdict, verdicts.label(verdict) or "the device")

@@ -13,4 +13,4 @@ def run(job: Job) -> None:
         earlier = summary.read_baseline(settings.baseline)
     summarised = summary.summarise(device, presets, earlier, settings.slowdown)
     summary.warn_of_slowdowns(summarised)
-    files.write_json(layout.REPORTS / summary.NAME, summarised)
+    files.write_json(layout.SMOKE_REPORT, summarised)

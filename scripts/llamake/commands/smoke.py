@@ -1,0 +1,89 @@
+"""`llamake smoke`."""
+
+import argparse
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from llamake import documents, files, keys, layout
+from llamake.catalog import Catalog
+from llamake.errors import LlamakeError
+from llamake.report import page
+from llamake.smoke import level1, level2, release_tree, summary, verdicts
+from llamake.smoke.runner import Lab
+from llamake.smoke.settings import SmokeSettings
+from llamake.smoke.verdicts import Verdict
+from llamake.store import Store
+from llamake.tools import Tools, default_cache
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("release", type=Path, metavar="RELEASE_DIR", help="a release tree, such as a run's output folder")
+    add("--reports", type=Path, default=layout.REPORTS, metavar="DIR", help="for smoke.json and report.html")
+    add("--presets", nargs="+", default=["*"], metavar="GLOB", help="test only these (default: all)")
+    add("--threads", type=int, default=1, metavar="N", help="CPU threads for each binary (default: 1)")
+    add("--cache", type=Path, default=default_cache(), metavar="DIR", help="the store of results and tools")
+    add("--fresh", action="store_true", help="run every test, even if the store has its result")
+    group = parser.add_argument_group("as under `smoke` in config").add_argument
+    group("--model", metavar="GGUF", help="your own model instead of the generated one")
+    group("--seed", metavar="N", help="of the generated model")
+    group("--quantisations", nargs="+", metavar="TYPE", help="some of F16, Q8_0, Q4_0 and Q4_K_M")
+    group("--tolerance", metavar="ERROR", help="the largest error allowed in a log-probability")
+    group("--timeout", metavar="SECONDS", help="after which a command counts as hung")
+    group(
+        "--emulate",
+        action="store_true",
+        help="run Linux CPU presets under qemu even if this CPU can run them",
+    )
+    group("--baseline", metavar="FILE", help="an earlier smoke.json (default: the one in --reports)")
+    group("--slowdown", metavar="PART", help="the loss of speed that is reported, such as 0.25")
+
+
+def run(args: argparse.Namespace) -> int:
+    given = {key: value for key, value in vars(args).items() if key in SmokeSettings.model_fields}
+    settings = documents.validate(SmokeSettings, given, "the options")
+    if args.threads < 1:
+        raise LlamakeError(f"--threads is {args.threads}", "give 1 or more")
+    catalog = Catalog.load()
+    tree = release_tree.read(args.release, catalog, args.presets)
+    target = args.reports / layout.SMOKE_REPORT.name
+    baseline = settings.baseline or (target if target.is_file() else None)
+    earlier = summary.read_baseline(baseline) if baseline else []
+    args.reports.mkdir(parents=True, exist_ok=True)
+    store = Store(args.cache.absolute())
+
+    def cached(test: Callable[[], object], inputs: Mapping[str, object], outputs: Mapping[str, Path]) -> None:
+        key = keys.key({**inputs, "code": keys.code(test.__module__)})
+        if args.fresh or not store.restore(key, outputs):
+            test()
+            store.save(key, outputs)
+
+    with tempfile.TemporaryDirectory(prefix="llamake-smoke-") as shared:
+        lab = Lab(settings, catalog.lattices, Tools(store.cache), Path(shared), args.threads)
+        device = verdicts.new(verdicts.NOT_RUN, "no Vulkan preset is selected")
+        if verdicts.wants_level_1(tree.binaries):
+            device = level1.judge(tree.kernels, lab, lab.shared, cached)
+            _say("level 1", device)
+        found = []
+        for preset, packed in tree.binaries.items():
+            with tempfile.TemporaryDirectory(dir=shared) as scratch:
+                found.append(level2.judge(preset, packed, lab, Path(scratch), cached))
+            _say(preset.name, found[-1])
+    summarised = summary.summarise(device, found, earlier, settings.slowdown)
+    summary.warn_of_slowdowns(summarised)
+    files.write_json(target, summarised)
+    page.write_for_tree(args.reports, tree.binaries, tree.audited, summarised)
+    counts = ", ".join(f"{count} {status}" for status, count in summarised["counts"].items())
+    print(f"{counts}: {args.reports / page.NAME}")
+    if summarised["status"] == verdicts.FAILED:
+        raise LlamakeError("the smoke test failed", summarised["diagnosis"] or "the reasons are above")
+    if summarised["status"] == verdicts.NOT_RUN:
+        raise LlamakeError("no binary could be run on this machine", "the reasons are above")
+    return 0
+
+
+def _say(subject: str, verdict: Verdict) -> None:
+    where = f" on {verdicts.label(verdict)}" if verdict["device"] else ""
+    line = ": ".join(filter(None, [subject, verdict["status"] + where, verdict["reason"]]))
+    print(line, *verdict.get("detail", "").splitlines(), sep="\n  ", flush=True)

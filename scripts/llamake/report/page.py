@@ -1,0 +1,103 @@
+"""`report.html`: one self-contained page that shows a release."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from llamake import files, layout
+from llamake.preset import Preset
+from llamake.report import charts, matrix, plots
+from llamake.report.matrix import Cell
+from llamake.smoke import summary, verdicts
+from llamake.smoke.summary import Summary
+
+NAME = "report.html"
+
+
+def write(presets: list[Preset], skipped: dict[str, str]) -> None:
+    """The page of the run that has just ended in the working directory."""
+    run = json.loads(layout.RUN_REPORT.read_bytes())
+    errors = {step["name"]: step["error"] for step in run["steps"] if step["error"]}
+    smoked = _smoke_summary(presets, skipped)
+    by_name = {verdict["preset"]: verdict for verdict in smoked["presets"]}
+    listed = {preset.name: preset for preset in presets}
+    listed |= {name: Preset(*name.split("-", 3)) for name in skipped if name not in listed}  # type: ignore[arg-type]
+    cells = [
+        matrix.of_run(preset, by_name.get(name), skipped.get(name, ""), errors)
+        for name, preset in listed.items()
+    ]
+    _render(layout.REPORTS / NAME, f"The run {run['status']}", run["status"], cells, smoked, run["steps"])
+
+
+def write_for_tree(reports: Path, binaries: Mapping[Preset, Path], audited: bool, smoked: Summary) -> None:
+    """The page of `llamake smoke`, which has no jobs to show."""
+    cells = [
+        matrix.of_tree(preset, packed, verdict, audited=audited)
+        for (preset, packed), verdict in zip(binaries.items(), smoked["presets"], strict=True)
+    ]
+    headline = (
+        "No binary could be run"
+        if smoked["status"] == verdicts.NOT_RUN
+        else f"The smoke test {smoked['status']}"
+    )
+    _render(reports / NAME, headline, smoked["status"], cells, smoked, [])
+
+
+def _smoke_summary(presets: Sequence[Preset], skipped: Mapping[str, str]) -> Summary:
+    """smoke.json if it is up to date. A failed test keeps its job from running, so then it is written here."""
+    path = layout.SMOKE_REPORT
+    device, found = summary.gather(presets, skipped)
+    written: Summary = json.loads(path.read_bytes()) if path.is_file() else {}
+    if (written.get("device"), written.get("presets")) == (device, found):
+        return written
+    current = summary.summarise(device, found, [], margin=0)
+    if current["status"] == verdicts.FAILED:
+        files.write_json(path, current)
+    return current
+
+
+def _render(
+    path: Path, headline: str, status: str, cells: list[Cell], smoked: Summary, steps: list[dict[str, Any]]
+) -> None:
+    groups: dict[str, list[Cell]] = defaultdict(list)
+    reasons: dict[str, list[str]] = defaultdict(list)
+    for cell in sorted(cells, key=lambda cell: (cell.preset.arch, cell.preset.group)):
+        groups[cell.preset.group].append(cell)
+        if cell.state in ("not run", "not built"):
+            reasons[cell.reason].append(cell.preset.name)
+    failures = {step["name"]: step["error"] for step in steps if step["error"]}
+    for verdict in [smoked["device"], *smoked["presets"]]:
+        if verdict["status"] == verdicts.FAILED:
+            name = f"smoke/{verdict['preset']}" if "preset" in verdict else "device"
+            failures.setdefault(name, f"{verdict['reason']}\n{verdict.get('detail', '')}")
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"number": charts.number, "duration": charts.duration, "label": verdicts.label}
+    shown = [cell.verdict for cell in cells if cell.verdict and cell.verdict["status"] == verdicts.PASSED]
+    text = environment.get_template("page.html").render(
+        headline=headline,
+        status=status,
+        cells=cells,
+        states=Counter(cell.state for cell in cells),
+        groups=groups,
+        reasons=reasons,
+        failures=failures,
+        smoke=smoked,
+        passed=shown,
+        steps=steps,
+        timeline=steps and plots.timeline(steps),
+        savings=steps and plots.savings(steps),
+        sizes=plots.sizes(groups),
+        speeds=plots.speeds(shown),
+        kernels=plots.kernels(smoked["device"]),
+    )
+    files.write(path, text.encode(errors="replace"))
