@@ -51,6 +51,15 @@ architectures:
         reason: unwinders pop the shadow stack only after rdssp has shown that there is one
       - mnemonics: xgetbv
         reason: feature detection reads XCR0 only after CPUID has reported OSXSAVE
+      # ggml-cpu's kernels are full of integer vector instructions, which these two do not cover.
+      - presets: &cublas ["*-cuda-[0-9]*"]
+        sets: [avx, fma, avx512f, avx512vl, avx512dq]
+        mnemonics: [v*ps, v*ss, v*f128, vzeroupper]
+        reason: static cuBLAS has a float GEMM for the host in several variants, and picks one at run time
+      - presets: *cublas
+        sets: [bmi1, bmi2, lzcnt]
+        mnemonics: [andn, bzhi, lzcnt, sarx, shlx, shrx]
+        reason: the zstd decoder in static cuBLAS uses BMI only after CPUID has reported it
 
   aarch64:
     # Plain Armv8.0, with floating point and NEON, needs no set.
@@ -139,7 +148,7 @@ linking:
     glibc: "2.35"
     libraries: [*libc, &gcc [libstdc++.so.6, libgcc_s.so.1], libcuda.so.1]
     device_code: cuda
-    foreign_paths: ["/dvs/*", "/usr/*"]
+    foreign_paths: ["/dvs/*", "/home/jenkins/agent/workspace/cask_sdk/*", "/usr/*"]
   "*-linux-rocm-*":
     <<: *glibc
     glibc: "2.35"

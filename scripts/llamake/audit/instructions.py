@@ -41,7 +41,7 @@ def _censuses(program: Program) -> Iterator[Census]:
 def _covers(rule: Exemption, kind: Kind, promise: Promise) -> bool:
     if rule.sets and not (kind.sets - promise.sets).issubset(rule.sets):
         return False
-    return not rule.mnemonics or kind.mnemonic in rule.mnemonics
+    return not rule.mnemonics or any(fnmatchcase(kind.mnemonic, glob) for glob in rule.mnemonics)
 
 
 def _excuses(rule: Exemption, instruction: Instruction) -> bool:
