@@ -117,3 +117,13 @@ def test_a_vulkan_binary_holds_spirv(shop):
     binary = linked(shop, ".rodata", module, module, driver="libvulkan.so.1")
     assert passes(binary, preset)["notes"] == ["device code: 2 SPIR-V modules"]
     assert "no SPIR-V" in failure(linked(shop, ".rodata", module[:4] + bytes(40)), preset)
+
+
+def test_cublas_host_code_is_excused_but_ggmls_is_not(shop):
+    def binary(*code):
+        return shop.elf(code, data={".nv_fatbin": fatbin([(CUBIN, 90)])}, needs={"libc.so.6": None})
+
+    cublas = binary("vfmadd231ps zmm0, zmm1, zmm2", "vmovss xmm0, [rax]", "shlx eax, ebx, ecx")
+    assert sum("cuBLAS" in note for note in passes(cublas, "x86_64-linux-cuda-90")["notes"]) == 2
+    assert "it uses avx512f" in failure(cublas, "x86_64-linux-cuda-probe")
+    assert "it uses avx," in failure(binary("vpmaddubsw xmm0, xmm1, xmm2"), "x86_64-linux-cuda-90")
