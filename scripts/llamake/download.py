@@ -126,7 +126,7 @@ def _receive(url: str, response: requests.Response, target: Path, limits: Limits
 
 
 def _retry_after(response: requests.Response) -> float | None:
-    """The wait that the server asks for, in seconds or as a date; None if it asks for none that can be read."""
+    """The wait that the server asks for, in seconds or as a date; None if none can be read."""
     value = response.headers.get("Retry-After", "").strip()
     try:
         if value.isdecimal():

@@ -3,11 +3,14 @@
 import fcntl
 import hashlib
 import json
+import logging
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+log = logging.getLogger(__name__)
 
 
 def digest(data: bytes | memoryview) -> str:
@@ -17,6 +20,17 @@ def digest(data: bytes | memoryview) -> str:
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def is_intact(path: Path, sha256: str) -> bool:
+    """Whether a kept download is there and whole. A damaged one is said and dropped."""
+    if not path.exists():
+        return False
+    if file_digest(path) == sha256:
+        return True
+    log.warning("warning: %s is damaged; it is dropped, to be fetched again", path)
+    path.unlink(missing_ok=True)
+    return False
 
 
 def data_digest(value: object) -> str:
@@ -44,6 +58,12 @@ def aside(path: Path, *, executable: bool = False) -> Iterator[Path]:
 def write(path: Path, content: bytes | str, *, executable: bool = False) -> None:
     with aside(path, executable=executable) as temporary:
         temporary.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def write_if_changed(path: Path, text: str) -> None:
+    """Leave a file that is already right untouched, so that nothing after it reruns."""
+    if not path.exists() or path.read_bytes() != text.encode():
+        write(path, text)
 
 
 def write_json(path: Path, value: object) -> None:

@@ -88,7 +88,7 @@ class Job:
         self.store.save(keys.key(described), outputs, cpu_s)
         self.report(described, cached=False)
 
-    def report(self, described: Mapping[str, object], *, cached: bool, saved_s: float = 0, **counts: int) -> None:
+    def report(self, described: Mapping[str, object], *, cached: bool, saved_s: float = 0) -> None:
         """Note a result for the record, with the inputs that differ from this job's last time."""
         path = layout.BUILD / "inputs" / f"{self.name}.{len(self._hits)}.json"
         now = dict(_flatten(described))
@@ -98,6 +98,9 @@ class Job:
         files.write(path, json.dumps(now))
         self._hits.append(cached)
         self._saved_s += saved_s
+
+    def count(self, **counts: int) -> None:
+        """Note how many parts of this job were compiled, reused or the like."""
         self._counts |= counts
 
     @contextmanager

@@ -5,6 +5,8 @@ from pathlib import Path
 PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the workflow inside the package; a checkout has it two folders up.
 WORKFLOW = PACKAGE / "workflow" if (PACKAGE / "workflow").is_dir() else PACKAGE.parents[1]
+TOOLCHAINS = WORKFLOW / "toolchains"
+KERNEL_TABLE = WORKFLOW / "shaders" / "kernels.yaml"
 
 BUILD = Path("build")
 OUTPUT = Path("output")
@@ -17,7 +19,16 @@ SOURCE = BUILD / "source"
 SOURCE_INDEX = BUILD / "source.json"
 JOURNAL = BUILD / "journal"
 RUN_REPORT = REPORTS / "run.json"
+SMOKE_REPORT = REPORTS / "smoke.json"
+REPRODUCE_REPORT = REPORTS / "reproduce.json"
+DEVICE_VERDICT = BUILD / "smoke" / "device.json"
+PROJECT = BUILD / "llamake.cmake"
+KERNELS = OUTPUT / "smoke"
 SCRATCH_PREFIX = "scratch-"
+
+
+def tools_stamp(env: str) -> Path:
+    return BUILD / "tools" / f"{env}.json"
 
 
 def linked(preset: str) -> Path:

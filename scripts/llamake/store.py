@@ -82,6 +82,10 @@ class Store:
     def path(self, kind: str, name: str) -> Path:
         return self.root / kind / name[:2] / name
 
+    def check_writable(self) -> None:
+        with self._writing(self.root / "format") as file:
+            file.write(f"{FORMAT}\n".encode())
+
     def save(self, key: str, outputs: Mapping[str, Path | bytes], cpu_s: float = 0.0) -> None:
         """Keep files, or bytes, as the result of a key."""
         objects = {name: self._save_object(output) for name, output in outputs.items()}

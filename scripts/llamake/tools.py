@@ -30,6 +30,7 @@ class Tools:
     ) -> None:
         """`identities` are those that the run has already worked out."""
         self.cache = cache
+        self.folder = (cache / f"tools-v{FORMAT}").resolve()
         self.overrides = dict(overrides or {})
         self._identities = dict(identities or {})
         self._host = Host.here()
@@ -69,7 +70,7 @@ class Tools:
         if self._whole(env):
             return True
         with writing_to(self.cache):
-            make_shared(self.cache, prefix.parent)
+            make_shared(self.cache, self.cache / self.folder.name)
             with files.locked(prefix.with_suffix(".lock")):
                 if self._whole(env):
                     return True
@@ -78,9 +79,9 @@ class Tools:
                     seal.unlink()
                 log.info("installing %s", ", ".join(f"{name} {tool.version}" for name, tool in env.tools.items()))
                 shutil.rmtree(prefix, ignore_errors=True)
-                make_shared(self.cache, prefix)
+                make_shared(self.folder, prefix)
                 self._install(env, prefix)
-                files.write(seal, self._sealed(prefix))
+                files.write_json(seal, {"format": FORMAT, "content": trees.digest(prefix), "times": trees.times(prefix)})
         return False
 
     def _install(self, env: envs.Env, prefix: Path) -> None:
@@ -96,14 +97,16 @@ class Tools:
             registries.install_conda(pins, prefix)
 
     def _whole(self, env: envs.Env) -> bool:
-        seal = self._seal(env)
-        return seal.exists() and seal.read_bytes() == self._sealed(self._prefix(env)).encode()
-
-    def _sealed(self, prefix: Path) -> str:
-        return json.dumps({"format": FORMAT, "content": files.data_digest(trees.index(prefix))})
+        """No write leaves a file's change time alone, so the content is read only when those times differ."""
+        try:
+            seal = json.loads(self._seal(env).read_bytes())
+            prefix = self._prefix(env)
+            return bool(seal.get("times") == trees.times(prefix) or seal["content"] == trees.digest(prefix))
+        except (FileNotFoundError, ValueError, KeyError):
+            return False
 
     def _prefix(self, env: envs.Env) -> Path:
-        return (self.cache / f"tools-v{FORMAT}").resolve() / f"{env.name}-{env.identity(self._host)[:16]}"
+        return self.folder / f"{env.name}-{env.identity(self._host)[:16]}"
 
     def _seal(self, env: envs.Env) -> Path:
         """Written last, so an environment without it is not yet there."""

@@ -1,7 +1,6 @@
 """Folders by content."""
 
 import os
-import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -35,6 +34,16 @@ def index(root: Path) -> Index:
     return {name: describe(path) for name, path in walk(root)}
 
 
+def digest(root: Path) -> str:
+    return files.data_digest(index(root))
+
+
+def times(root: Path) -> str:
+    """A hash of each file's name, size and change time."""
+    names = sorted(f"{folder}/{name}" for folder, _, names in os.walk(root) for name in names)
+    return files.data_digest([(name, (stat := os.lstat(name)).st_size, stat.st_ctime_ns) for name in names])
+
+
 def mirror(origin: Path, target: Path) -> Index:
     """Move the files of `origin` into `target`, and leave those that are already right untouched."""
     target.mkdir(parents=True, exist_ok=True)
@@ -48,5 +57,7 @@ def mirror(origin: Path, target: Path) -> Index:
     for name, content in wanted.items():
         if present.get(name) != content:
             (target / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(origin / name, target / name)
+            (origin / name).rename(target / name)
+            # So that a CMake build of one's own sees the change.
+            os.utime(target / name, follow_symlinks=False)
     return wanted

@@ -4,6 +4,7 @@ zig builds libc and libc++ on first use, and again for each other set of link fl
 ggml-cpu, so every link uses FLAGS and the triple's baseline CPU, and zig's cache is itself a stored result.
 """
 
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -23,6 +24,11 @@ def runtime_folder(triple: str, language: str) -> Path:
     return layout.BUILD / "runtime" / f"{triple}-{language}"
 
 
+def runtime_stamp(triple: str, language: str) -> Path:
+    """What rules depend on, since zig writes to the folder."""
+    return layout.BUILD / "runtime" / f"{triple}-{language}.json"
+
+
 def command(tools: Tools, triple: str, language: str = "c") -> list[str]:
     return [str(tools.path("zig")), _DRIVERS[language], "-target", triple, *FLAGS]
 
@@ -31,11 +37,15 @@ def environment(runtime: Path, scratch: Path) -> dict[str, str]:
     return {"ZIG_GLOBAL_CACHE_DIR": str(runtime.absolute()), "ZIG_LOCAL_CACHE_DIR": str(scratch.absolute() / "zig")}
 
 
+def runtime_key(tools: Tools, triple: str, language: str) -> str:
+    """Without our code: zig checks its cache against its own inputs, so this result can only save time."""
+    return keys.key({"runtime": [triple, language, *FLAGS], "zig": tools.identity("zig")})
+
+
 def provide_runtime(tools: Tools, triple: str, language: str, folder: Path) -> float | None:
     """Fill `folder` with a cache that holds the runtime. Returns the time saved, or None if it was built."""
     store = Store(tools.cache)
-    # Not keyed by code: zig checks this cache against its own inputs, so it can only save time.
-    key = keys.key({"runtime": [triple, language, *FLAGS], "zig": tools.identity("zig")})
+    key = runtime_key(tools, triple, language)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as name:
         scratch = Path(name).absolute()
@@ -43,6 +53,7 @@ def provide_runtime(tools: Tools, triple: str, language: str, folder: Path) -> f
         if entry := store.restore(key, {"runtime": bundle}):
             archives.unpack_fresh(bundle, folder)
             return entry.cpu_s
+        shutil.rmtree(folder, ignore_errors=True)
         if language == "cxx":
             provide_runtime(tools, triple, "c", folder)
         start = cpu_seconds()

@@ -51,6 +51,8 @@ class Backend(Strict):
     """How many jobs compile its library."""
     per_config: ClassVar[bool] = False
     """Whether its library differs from config to config."""
+    target_variables: ClassVar[tuple[str, ...]] = ()
+    """Those of its presets' variables that every component needs, and not its library alone."""
     needs_shaders: ClassVar[bool] = False
 
     def presets(self, lattices: Lattices) -> Iterator[Preset]:
@@ -83,6 +85,10 @@ class Backend(Strict):
     def obstacle(self, preset: Preset, host: Host, overrides: Mapping[str, Path]) -> str | None:
         """Why this host cannot build a `llama` preset; None if it can."""
         return None
+
+    def programs(self, tools: Tools) -> dict[str, list[str]]:
+        """The commands for `cc`, `c++`, `ar` and `ranlib`, where zig is not the compiler."""
+        raise NotImplementedError
 
     def settings(self, preset: Preset, tools: Tools, accepted: list[str]) -> dict[str, str]:
         """Further CMake variables for each component of a `llama` preset. `accepted` is `accept_missing`."""

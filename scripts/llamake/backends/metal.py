@@ -18,6 +18,7 @@ class Metal(Backend):
     name = "metal"
     option = "GGML_METAL"
     per_config = True
+    target_variables = ("CMAKE_OSX_ARCHITECTURES", "CMAKE_OSX_DEPLOYMENT_TARGET")
 
     def variants(self, lattice: Lattice) -> dict[str, dict[str, str]]:
         return {

@@ -1,0 +1,51 @@
+# Part of llamake. Builds one preset of CMakePresets.json: `cmake --workflow --preset NAME`.
+# The workflow configures each component through this same file, which is why both give the same bytes.
+cmake_minimum_required(VERSION 3.27)
+
+if(NOT LLAMAKE_SETTINGS)
+    # Outside the workflow: have llamake put the source and the tools in place, and describe them.
+    include("${CMAKE_CURRENT_SOURCE_DIR}/build/llamake.cmake" OPTIONAL)
+    if(NOT LLAMAKE_COMMAND OR NOT LLAMA_INSTALL_DIR)
+        message(FATAL_ERROR "Make the target `presets` first, then use `cmake --workflow --preset NAME`.")
+    endif()
+    execute_process(
+        COMMAND ${LLAMAKE_COMMAND} step configure "${LLAMA_INSTALL_DIR}" "${CMAKE_BINARY_DIR}"
+        WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+        COMMAND_ERROR_IS_FATAL ANY)
+    set(LLAMAKE_SETTINGS "${CMAKE_BINARY_DIR}/llamake/settings.cmake")
+endif()
+include("${LLAMAKE_SETTINGS}")
+
+set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")
+set(CMAKE_SKIP_RPATH ON)
+# A static library then builds without the libraries that it will be linked with.
+set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
+
+project(llamake C)
+
+# ccache hands the compiler relative paths, so both spellings of a folder are mapped.
+file(RELATIVE_PATH relative_source "${CMAKE_BINARY_DIR}" "${LLAMAKE_SOURCE}")
+foreach(folder IN ITEMS "${CMAKE_BINARY_DIR}" "${LLAMAKE_SOURCE}" "${relative_source}")
+    add_compile_options(
+        "$<$<COMPILE_LANGUAGE:C,CXX,HIP,OBJC>:-ffile-prefix-map=${folder}/=>"
+        "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-ffile-prefix-map=${folder}/=>")
+endforeach()
+
+if(LLAMA_INSTALL_PROBE)
+    add_subdirectory("${LLAMAKE_WORKFLOW}/scripts/probes" probe)
+    set(program probe)
+else()
+    enable_language(CXX ASM)
+    include("${LLAMAKE_WORKFLOW}/toolchains/llama.cmake")
+    set(program llama-app)
+endif()
+
+file(GENERATE OUTPUT "${CMAKE_BINARY_DIR}/llamake/program.txt"
+    CONTENT "$<PATH:RELATIVE_PATH,$<TARGET_FILE:${program}>,${CMAKE_BINARY_DIR}>")
+
+add_custom_target(llama-install
+    COMMAND ${LLAMAKE_COMMAND} step install "$<TARGET_FILE:${program}>" "${LLAMA_INSTALL_DIR}"
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+    DEPENDS ${program}
+    VERBATIM)

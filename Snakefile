@@ -1,0 +1,22 @@
+"""llamake: from llama.cpp's source to a release. docs/architecture.md shows the graph."""
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+
+include: "rules/setup.smk"
+include: "rules/presets.smk"
+include: "rules/inputs.smk"
+include: "rules/shaders.smk"
+include: "rules/build.smk"
+include: "rules/smoke.smk"
+include: "rules/release.smk"
+
+
+rule all:
+    """Everything but `reproduce`."""
+    default_target: True
+    input:
+        rules.presets.input,
+        rules.release.output,

@@ -1,0 +1,3 @@
+# The whole release: snakemake --cores 64 all --configfile config/release.yaml
+presets: "*"
+helpers: fetch

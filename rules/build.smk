@@ -1,0 +1,124 @@
+"""Components, and each preset as a link of them."""
+
+
+rule runtime:
+    """Build zig's C or C++ runtime for one triple."""
+    input:
+        lambda wildcards: pipeline.runtime_inputs(wildcards.triple, wildcards.language),
+    output:
+        zig.runtime_stamp("{triple}", "{language}"),
+    log:
+        "logs/runtime/{triple}-{language}.log",
+    wildcard_constraints:
+        language="c|cxx",
+    priority: 4
+    threads: 8
+    resources:
+        mem_mb=lambda wildcards, threads, attempt: (600 + 400 * threads) * attempt,
+        runtime=20,
+    shell:
+        "llamake step runtime {wildcards.triple:q} {wildcards.language} --threads {threads} --log {log:q}"
+
+
+rule component:
+    """Compile a core, a ggml-cpu, a GPU backend or a probe."""
+    input:
+        lambda wildcards: pipeline.component_inputs(wildcards.name),
+    output:
+        "build/components/{name}.tar",
+    log:
+        "logs/component/{name}.log",
+    priority: 2
+    threads: lambda wildcards: sizing.threads(pipeline.components[wildcards.name], workflow.cores, len(pipeline.selected))
+    resources:
+        mem_mb=lambda wildcards, threads, attempt: sizing.mem_mb(pipeline.components[wildcards.name], threads, attempt),
+        runtime=lambda wildcards, threads, attempt: sizing.minutes(pipeline.components[wildcards.name], threads, attempt),
+    shell:
+        "llamake step component {wildcards.name:q} --threads {threads} --log {log:q}"
+
+
+rule link:
+    """Link and strip one preset."""
+    input:
+        lambda wildcards: pipeline.link_inputs(wildcards.preset),
+    output:
+        layout.linked("{preset}"),
+        layout.symbols("{preset}"),
+    log:
+        "logs/link/{preset}.log",
+    resources:
+        mem_mb=lambda wildcards, attempt: 1000 * attempt,
+        runtime=2,
+    shell:
+        "llamake step link {wildcards.preset:q} --log {log:q}"
+
+
+rule check:
+    """Audit one binary against what its preset promises."""
+    input:
+        layout.linked("{preset}"),
+        layout.symbols("{preset}"),
+        layout.REQUEST / "audit",
+    output:
+        layout.audit_verdict("{preset}"),
+    log:
+        "logs/audit/{preset}.log",
+    resources:
+        mem_mb=lambda wildcards, attempt: 1000 * attempt,
+        runtime=2,
+    shell:
+        "llamake step audit {wildcards.preset:q} --log {log:q}"
+
+
+rule pack:
+    """Compress one audited binary into the release tree."""
+    input:
+        layout.linked("{arch}-{os}-{backend}-{config}"),
+        layout.audit_verdict("{arch}-{os}-{backend}-{config}"),
+    output:
+        "output/{arch}/{os}/{backend}/{config}/{file}.zst",
+    log:
+        "logs/pack/{arch}-{os}-{backend}-{config}-{file}.log",
+    resources:
+        mem_mb=lambda wildcards, attempt: 800 * attempt,
+        runtime=5,
+    params:
+        preset=lambda wildcards, output: pipeline.packed_preset(output[0]),
+    shell:
+        "llamake step pack {params.preset:q} --log {log:q}"
+
+
+rule audit:
+    """Build and audit the selected presets."""
+    input:
+        pipeline.each(layout.audit_verdict),
+
+
+rule build:
+    """Build, audit and pack the selected presets."""
+    input:
+        pipeline.packed(),
+
+
+for preset in pipeline.catalog.presets.values():
+
+    rule:
+        name:
+            preset.name
+        input:
+            preset.output,
+
+
+rule reproduce:
+    """Build the selected presets again, elsewhere and from an empty store, and compare the bytes."""
+    localrule: True
+    input:
+        pipeline.packed(),
+        layout.REQUEST / "selection",
+    output:
+        layout.REPRODUCE_REPORT,
+    log:
+        "logs/reproduce.log",
+    threads: workflow.cores
+    shell:
+        "llamake step reproduce --threads {threads} --log {log:q}"

@@ -1,0 +1,46 @@
+"""What comes from outside. These run on the submitting machine, so compute nodes need no network."""
+
+
+rule request:
+    """Hold the hash of one kind of outside input, so that content and not time decides what reruns."""
+    localrule: True
+    input:
+        layout.WORKFLOW / "Snakefile",
+    output:
+        layout.REQUEST / "{section}",
+    log:
+        "logs/request/{section}.log",
+    params:
+        digest=lambda wildcards: pipeline.run["request"][wildcards.section],
+    shell:
+        "echo {params.digest} | tee {log:q} > {output:q}"
+
+
+rule source:
+    """Fetch, verify and patch llama.cpp into build/source."""
+    localrule: True
+    input:
+        layout.REQUEST / "source",
+    output:
+        layout.SOURCE_INDEX,
+    log:
+        "logs/source.log",
+    resources:
+        mem_mb=300,
+    shell:
+        "llamake step source --log {log:q}"
+
+
+rule tools:
+    """Install one pinned environment in the cache, or check the one that is there."""
+    localrule: True
+    input:
+        layout.REQUEST / "build",
+    output:
+        layout.tools_stamp("{env}"),
+    log:
+        "logs/tools/{env}.log",
+    resources:
+        mem_mb=500,
+    shell:
+        "llamake step tools {wildcards.env:q} --log {log:q}"

@@ -1,0 +1,36 @@
+"""The files that are generated from the lattice."""
+
+
+rule listing:
+    """Write CMakePresets.json, PRESETS.md or artefacts.json."""
+    localrule: True
+    input:
+        layout.REQUEST / "presets",
+    output:
+        "{listing}",
+    log:
+        "logs/presets/{listing}.log",
+    wildcard_constraints:
+        listing="|".join(map(re.escape, listings.WRITERS)),
+    shell:
+        "llamake step presets {output:q} --log {log:q}"
+
+
+rule project:
+    """Make the working directory a CMake project, for `cmake --workflow --preset`."""
+    localrule: True
+    input:
+        layout.REQUEST / "presets",
+    output:
+        layout.PROJECT,
+    log:
+        "logs/presets/project.log",
+    shell:
+        "llamake step presets project --log {log:q}"
+
+
+rule presets:
+    """Generate the presets."""
+    input:
+        list(listings.WRITERS),
+        layout.PROJECT,

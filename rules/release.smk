@@ -1,0 +1,41 @@
+"""The rest of the release tree."""
+
+
+rule helper:
+    """Build or fetch featcode or unzstd for one platform."""
+    localrule: True
+    input:
+        lambda wildcards: pipeline.helper_inputs(f"output/{wildcards.arch}/{wildcards.os}/{wildcards.file}"),
+    output:
+        "output/{arch}/{os}/{file}",
+    log:
+        "logs/helper/{arch}-{os}-{file}.log",
+    wildcard_constraints:
+        file=r"(featcode|unzstd)(\.exe)?",
+    params:
+        name=lambda wildcards, output: pipeline.helper(output[0]).name,
+    resources:
+        mem_mb=500,
+    shell:
+        "llamake step helper {params.name:q} --log {log:q}"
+
+
+rule artefacts:
+    """Put the helpers of the selected platforms into the release tree."""
+    input:
+        pipeline.selected_helpers(),
+
+
+rule release:
+    """Write the installer, the licences, the checksums and, last, the manifest."""
+    localrule: True
+    input:
+        pipeline.release_inputs(),
+    output:
+        "output/install.sh",
+        "output/SHA256SUMS",
+        "output/manifest.json",
+    log:
+        "logs/release.log",
+    shell:
+        "llamake step release --log {log:q}"

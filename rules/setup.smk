@@ -1,0 +1,44 @@
+"""Checks the config before any job starts, and frames the run."""
+
+import atexit
+import re
+import shlex
+
+from llamake import layout, listings, sizing, toolchain, zig
+from llamake.pipeline import Pipeline
+from llamake.runs import Run
+from llamake.shaders import embedding
+
+pipeline = Pipeline(config, submitting=workflow.is_main_process)
+this_run = Run(pipeline)
+
+# Rules call the llamake that parsed them, whatever the PATH holds.
+shell.prefix(
+    "llamake() {{ " + shlex.join(toolchain.COMMAND).replace("{", "{{").replace("}", "}}") + ' "$@"; }}; '
+)
+
+atexit.register(
+    lambda: this_run.note_idle(
+        nothing_to_do=bool(workflow.executor_plugin and not workflow.dryrun and workflow.scheduler)
+    )
+)
+
+
+onstart:
+    this_run.start()
+
+
+onsuccess:
+    this_run.finish(succeeded=True)
+
+
+onerror:
+    this_run.finish(succeeded=False)
+
+
+wildcard_constraints:
+    arch=r"[^/]+",
+    os=r"[^/]+",
+    backend=r"[^/]+",
+    config=r"[^/]+",
+    preset=r"[^/]+-[^/]+",

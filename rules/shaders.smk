@@ -1,0 +1,56 @@
+"""GLSL to SPIR-V, once for all presets and targets. One job compiles a whole table."""
+
+
+rule variants:
+    """Ask the source's own generator for its table of variants."""
+    input:
+        lambda wildcards: pipeline.variants_inputs(),
+    output:
+        embedding.TABLE,
+    log:
+        "logs/shaders/variants.log",
+    priority: 3
+    resources:
+        mem_mb=lambda wildcards, attempt: 800 * attempt,
+        runtime=15,
+    shell:
+        "llamake step variants --log {log:q}"
+
+
+rule ggml_shaders:
+    """Compile those variants, and write the header and sources that ggml-vulkan embeds."""
+    input:
+        embedding.TABLE,
+        layout.SOURCE_INDEX,
+        pipeline.tools("glslc"),
+    output:
+        list(embedding.FILES.values()),
+    log:
+        "logs/shaders/ggml.log",
+    priority: 3
+    threads: 16
+    resources:
+        mem_mb=lambda wildcards, threads, attempt: (400 + 150 * threads) * attempt,
+        runtime=30,
+    shell:
+        "llamake step shaders ggml --threads {threads} --log {log:q}"
+
+
+rule smoke_shaders:
+    """Compile the smoke kernels into the release tree."""
+    localrule: True
+    input:
+        pipeline.tools("glslc"),
+    output:
+        pipeline.kernels,
+    log:
+        "logs/shaders/smoke.log",
+    shell:
+        "llamake step shaders smoke --log {log:q}"
+
+
+rule shaders:
+    """Compile all shaders."""
+    input:
+        rules.ggml_shaders.output,
+        rules.smoke_shaders.output,

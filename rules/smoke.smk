@@ -1,0 +1,49 @@
+"""Level 1 tests the device without llama.cpp; level 2 tests each packed binary."""
+
+
+rule smoke_device:
+    """Run our own kernels on the GPU, or on lavapipe."""
+    input:
+        pipeline.kernels,
+        pipeline.device_tools(),
+        layout.REQUEST / "smoke",
+    output:
+        layout.DEVICE_VERDICT,
+    log:
+        "logs/smoke/device.log",
+    threads: 2
+    resources:
+        mem_mb=lambda wildcards, attempt: 2500 * attempt,
+        runtime=15,
+    shell:
+        "llamake step device --threads {threads} --log {log:q}"
+
+
+rule smoke_binary:
+    """Run a quantised model on one packed binary, and check its logits."""
+    input:
+        lambda wildcards: pipeline.smoke_inputs(wildcards.preset),
+    output:
+        layout.smoke_verdict("{preset}"),
+    log:
+        "logs/smoke/{preset}.log",
+    threads: 2
+    resources:
+        mem_mb=lambda wildcards, attempt: 1500 * attempt,
+        runtime=15,
+    shell:
+        "llamake step smoke {wildcards.preset:q} --threads {threads} --log {log:q}"
+
+
+rule smoke:
+    """Smoke-test the selected presets, and say what ran where."""
+    localrule: True
+    input:
+        pipeline.smoke_verdicts(),
+        layout.REQUEST / "selection",
+    output:
+        layout.SMOKE_REPORT,
+    log:
+        "logs/smoke.log",
+    shell:
+        "llamake step smoke_report --log {log:q}"

@@ -1,0 +1,62 @@
+"""The start and the end of a run: the working directory's lock, the journal and the reports."""
+
+import json
+import shutil
+import sys
+from contextlib import ExitStack
+from typing import Any
+
+from llamake import files, layout, summary
+from llamake.errors import LlamakeError
+from llamake.pipeline import Pipeline, or_exit
+from llamake.store import Store
+
+FORMAT = 1
+
+
+class Run:
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self._held = ExitStack()
+        self._started = False
+
+    @or_exit
+    def start(self) -> None:
+        """Snakemake's own lock outlives a kill; this one does not."""
+        self._started = True
+        try:
+            self._held.enter_context(files.locked(layout.BUILD / ".running", wait=False))
+        except BlockingIOError:
+            raise LlamakeError(
+                "another run is at work in this folder", "wait for it, or give this one its own --directory"
+            ) from None
+        Store(self._pipeline.config.cache).check_writable()
+        for leftover in (layout.JOURNAL, *layout.BUILD.glob(f"{layout.SCRATCH_PREFIX}*")):
+            shutil.rmtree(leftover, ignore_errors=True)
+        for leftover in layout.OUTPUT.rglob(".*.part"):
+            leftover.unlink()
+        files.write_json(layout.RUN, self._pipeline.run)
+
+    @or_exit
+    def finish(self, *, succeeded: bool) -> None:
+        from llamake.report import page
+
+        if not succeeded:
+            (layout.OUTPUT / "manifest.json").unlink(missing_ok=True)
+        steps = [json.loads(path.read_bytes()) for path in layout.JOURNAL.rglob("*.json")]
+        steps.sort(key=lambda step: step["start"])
+        _write_report(steps, succeeded)
+        skipped = self._pipeline.run["skipped"]
+        print(summary.of(steps, skipped), file=sys.stderr)
+        page.write(self._pipeline.selected, skipped)
+        self._held.close()
+
+    def note_idle(self, *, nothing_to_do: bool) -> None:
+        """Snakemake calls no hook when all is up to date, but the report must not show an earlier run's work."""
+        if nothing_to_do and not self._started and self._pipeline.submitting:
+            _write_report([], succeeded=True)
+
+
+def _write_report(steps: list[dict[str, Any]], succeeded: bool) -> None:
+    status = "succeeded" if succeeded else "failed"
+    files.write_json(layout.RUN_REPORT, {"format": FORMAT, "status": status, "steps": steps})

@@ -1,0 +1,43 @@
+"""Threads, memory and run time for the compile jobs. docs/clusters.md has the measurements behind them."""
+
+import math
+from dataclasses import dataclass
+
+from llamake.components import Component, Kind
+
+
+@dataclass(frozen=True)
+class Cost:
+    cpu_s: int
+    mem_mb_per_thread: int
+    max_threads: int
+    """Beyond this, its longest file decides and further cores would idle."""
+
+
+_COSTS = {
+    Kind.CORE: Cost(1200, 1200, 16),
+    Kind.CPU: Cost(120, 800, 4),
+    Kind.LIBRARY: Cost(200, 2000, 2),
+    Kind.PROBE: Cost(5, 300, 1),
+}
+_KERNELS = Cost(1500, 2500, 8)
+_MARGIN = 3
+
+
+def cost(part: Component) -> Cost:
+    return _KERNELS if part.shards > 1 else _COSTS[part.kind]
+
+
+def threads(part: Component, cores: int, selected: int) -> int:
+    """Many small jobs fill the cores by themselves; few need threads."""
+    if part.kind is Kind.CPU:
+        return max(1, min(cost(part).max_threads, cores // (4 * selected)))
+    return min(cost(part).max_threads, cores)
+
+
+def mem_mb(part: Component, threads: int, attempt: int) -> int:
+    return cost(part).mem_mb_per_thread * threads * attempt
+
+
+def minutes(part: Component, threads: int, attempt: int) -> int:
+    return math.ceil(_MARGIN * attempt * cost(part).cpu_s / threads / 60) + 5

@@ -1,0 +1,29 @@
+"""Link a preset's components into its stripped binary, and keep the link map as its symbols."""
+
+from llamake import archives, components, files, layout, toolchain
+from llamake.job import Job
+from llamake.recipe import Recipe
+
+_PRINTS_A_MAP = ("linux", "freebsd")
+
+
+def run(job: Job, name: str) -> None:
+    preset = job.catalog[name]
+    backend = job.catalog.backend(preset)
+    parts = components.of(backend, preset)
+    outputs = {"binary": layout.linked(name), "symbols": layout.symbols(name)}
+
+    def link() -> None:
+        with job.scratch() as folder:
+            for part in parts:
+                archives.unpack(part.archive, folder)
+            toolchain.write_programs(folder, backend, preset, job.tools)
+            recipe = Recipe.read(folder)
+            options = ["-Wl,--print-map"] * (preset.os in _PRINTS_A_MAP)
+            files.write(outputs["symbols"], recipe.replay(folder, job.tools, f"linking {name}", options))
+            with files.aside(outputs["binary"], executable=True) as temporary:
+                (folder / recipe.program).rename(temporary)
+
+    target = backend.target(preset)
+    inputs = {"target": target.name, "tool": {tool: job.tools.identity(tool) for tool in target.tools}}
+    job.cached(link, inputs | {part.name: part.archive for part in parts}, outputs)

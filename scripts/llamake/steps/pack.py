@@ -1,0 +1,10 @@
+"""Compress one audited binary into the release tree."""
+
+from llamake import layout, packing
+from llamake.job import Job
+
+
+def run(job: Job, name: str) -> None:
+    binary, output = layout.linked(name), job.catalog[name].output
+    inputs = {"binary": binary, "zstd": packing.VERSION}
+    job.cached(lambda: packing.pack(binary, output, job.store, job.threads), inputs, {"packed": output})

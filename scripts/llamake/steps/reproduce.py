@@ -1,0 +1,79 @@
+"""Build the selected presets again under other circumstances, and compare the bytes."""
+
+import logging
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from llamake import components, files, layout, source, toolchain
+from llamake.errors import LlamakeError
+from llamake.job import Job
+from llamake.preset import Preset
+from llamake.shaders import embedding
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+FOLDER = layout.BUILD / "reproduce"
+
+_ZONES = ("XST-13:45", "YST+9:30")
+_LOCALES = ("tr_TR.UTF-8", "C.UTF-8")
+
+
+def run(job: Job) -> None:
+    presets = [job.catalog[name] for name in job.run["presets"]]
+    shutil.rmtree(FOLDER, ignore_errors=True)
+    other = (FOLDER / "another földer").absolute()
+    circumstances = _build_again(job, presets, other)
+    compared = _products(job, presets)
+    for name, path in compared.items():
+        if files.file_digest(path) != files.file_digest(other / path):
+            raise LlamakeError(
+                f"the build is not reproducible: {name} is the first component that differs",
+                f"compare {path} with {other / path}",
+            )
+    hashes = {name: files.file_digest(path) for name, path in compared.items()}
+    files.write_json(layout.REPRODUCE_REPORT, {"format": FORMAT, "second_build": circumstances, "identical": hashes})
+    shutil.rmtree(FOLDER)
+    log.info("reproduced: %d presets, and all their components, have the same bytes", len(presets))
+    job.report({}, cached=False)
+
+
+def _products(job: Job, presets: list[Preset]) -> dict[str, Path]:
+    """What to compare, each before what is made from it."""
+    parts = [part for preset in presets for part in components.of(job.catalog.backend(preset), preset)]
+    shaders = embedding.FILES if any(part.needs_shaders for part in parts) else {}
+    return (
+        {f"shaders/{name}": path for name, path in shaders.items()}
+        | {part.name: part.archive for part in parts}
+        | {f"link/{preset.name}": layout.linked(preset.name) for preset in presets}
+        | {f"pack/{preset.name}": preset.output for preset in presets}
+    )
+
+
+def _build_again(job: Job, presets: list[Preset], folder: Path) -> dict[str, object]:
+    cache = folder.with_name("cache")
+    cache.mkdir(parents=True)
+    folder.mkdir()
+    # Pinned downloads are inputs, not results: sharing them spares the network.
+    for shared in (source.downloads(job.config.cache), job.tools.folder):
+        shared.mkdir(exist_ok=True)
+        (cache / shared.name).symlink_to(shared)
+    if layout.LOCK.exists():
+        shutil.copyfile(layout.LOCK, folder / layout.LOCK)
+    files.write_json(folder / "config.json", job.run["config"] | {"cache": str(cache)})
+    cores = job.threads + 1
+    umask = 0o022 if os.umask(0o022) == 0o077 else 0o077
+    zone = next(zone for zone in _ZONES if zone != os.environ.get("TZ"))
+    locale = next(locale for locale in _LOCALES if locale != os.environ.get("LC_ALL"))
+    command = [*toolchain.COMMAND, "run", *(preset.name for preset in presets), "--cores", str(cores)]
+    status = subprocess.call(
+        [*command, "--configfile", "config.json"],
+        cwd=folder,
+        env=os.environ | {"TZ": zone, "LC_ALL": locale, "PYTHONUTF8": "1"},
+        umask=umask,
+    )
+    if status:
+        raise LlamakeError("the second build failed", f"its logs are in {folder / 'logs'}")
+    return {"cores": cores, "umask": f"{umask:03o}", "time_zone": zone, "locale": locale}

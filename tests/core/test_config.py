@@ -1,0 +1,84 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from llamake import config, documents, layout
+from llamake.errors import LlamakeError
+
+SHA = "ab" * 32
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"preset": "host"}, 'unknown key "preset"\n  did you mean "presets"'),
+        ({"smoke": {"modle": "x"}}, 'smoke: unknown key "modle"\n  did you mean "model"'),
+        ({"helpers": "download"}, "helpers: input should be 'build' or 'fetch'"),
+        ({"tools": {"glsl": "/"}}, 'did you mean "glslc"'),
+        ({"tools": {"glslc": "/no/such"}}, "/no/such, which does not exist"),
+        ({"source": {"url": "http://127.0.0.1/a.tgz"}}, "{url} is no form of source"),
+        ({"source": {"url": "http://127.0.0.1/a.tgz", "sha256": "abc"}}, "source.sha256"),
+        ({"source": {"git": "a", "rev": "b", "subdir": "../x"}}, "leads out of the source"),
+        ({"source": {"pypi": "llama-cpp-python", "sha256": SHA}}, "NAME==VERSION"),
+        ({"cmake_args": "--trace"}, "sets no CMake variable"),
+        ({"presets": []}, "presets"),
+        ({"skip_unbuildable": "maybe"}, "valid boolean"),
+    ],
+)
+def test_bad_config_names_the_cause(given, message):
+    with pytest.raises(LlamakeError, match=re.escape(message)):
+        config.resolve(given)
+
+
+def test_a_source_replaces_the_default_whole():
+    source = config.resolve({"source": {"url": "http://127.0.0.1/a.tgz", "sha256": SHA.upper()}}).source
+    assert (source.sha256, source.pypi, source.subdir) == (SHA, "", "")
+
+
+@pytest.mark.parametrize(
+    "given", ['-DA=1 "-DB=x y"', ["-DA:STRING=1", "B=x y"], ["-D", "A=1", "-DB=x y"], {"A": 1, "B": "x y"}]
+)
+def test_cmake_args_in_any_spelling(given):
+    assert config.resolve({"cmake_args": given}).cmake_args == {"A": "1", "B": "x y"}
+
+
+def test_case_quoting_and_empty_values_do_not_matter():
+    odd = {"Presets": "X86_64-Linux-CUDA-90 ", "HELPERS": "Fetch", "skip_unbuildable": "True", "patches": None}
+    clean = {"presets": ["x86_64-linux-cuda-90"], "helpers": "fetch", "skip_unbuildable": True}
+    assert config.resolve(odd) == config.resolve(clean)
+
+
+def test_config_survives_the_trip_to_a_job():
+    resolved = config.resolve({"source": "some folder", "cmake_args": "-DA=1", "patches": "a.patch"})
+    assert resolved.source.folder == Path("some folder").absolute()
+    assert config.Config.model_validate(resolved.model_dump(mode="json")) == resolved
+
+
+def test_the_manual_describes_every_key():
+    manual = (layout.WORKFLOW / "docs/config.md").read_text()
+    assert [key for key in config.Config.model_fields if f"| `{key}` |" not in manual] == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_yaml_as_windows_saves_it(tmp_path, encoding):
+    (tmp_path / "a.yaml").write_text("\n\nname: é\n\nlist: [90, '90', no]\n", encoding=encoding, newline="\r\n")
+    assert documents.read_yaml(tmp_path / "a.yaml") == {"name": "é", "list": ["90", "90", "no"]}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[" * 100 + "]" * 100, "nested more than"),
+        ("a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(40)), "values"),
+        ("a: 1\na: 2", "given twice"),
+        ("a: [1", "not valid YAML"),
+        ("a: 1\n---\nb: 2", "several YAML documents"),
+        ("#" * (5 << 20), "larger than"),
+    ],
+    ids=range(6),
+)
+def test_yaml_past_a_limit_or_ambiguous_is_refused(tmp_path, text, message):
+    (tmp_path / "a.yaml").write_text(text)
+    with pytest.raises(LlamakeError, match=message):
+        documents.read_yaml(tmp_path / "a.yaml")

@@ -1,0 +1,172 @@
+import functools
+import http.server
+import io
+import json
+import shutil
+import subprocess
+import tarfile
+import tempfile
+import threading
+import zipfile
+from pathlib import Path
+
+import pytest
+from workspace import STANDIN
+
+from llamake import archives, files, layout, source, trees
+from llamake.errors import LlamakeError
+from llamake.origins import Origin
+
+PATCH = """--- a/src/model.c
++++ b/src/model.c
+@@ -1,2 +1,2 @@
+ #include "llama.h"
+-const char *model_name(void) { return "tiny"; }
++const char *model_name(void) { return "patched"; }
+"""
+
+
+@pytest.fixture
+def prepare(tmp_path, monkeypatch):
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+
+    def run(patches=(), **origin):
+        with tempfile.TemporaryDirectory(dir=tmp_path / "work") as scratch:
+            return source.prepare(Origin(**origin), list(patches), tmp_path / "cache", Path(scratch))
+
+    return run
+
+
+@pytest.fixture
+def site(tmp_path):
+    folder = tmp_path / "site"
+    folder.mkdir()
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield folder, f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def git(folder, *words):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    return subprocess.check_output(["git", *identity, "-C", folder, *words], text=True).strip()
+
+
+@pytest.mark.parametrize("form", ["gztar", "zip"])
+def test_an_archive_is_fetched_once_and_again_when_damaged(prepare, site, tmp_path, caplog, form):
+    archive = Path(shutil.make_archive(site[0] / "a", form, STANDIN.parent, STANDIN.name))
+    origin = {"url": f"{site[1]}/{archive.name}", "sha256": files.file_digest(archive)}
+    assert [prepare(**origin), prepare(**origin)] == [False, True]
+    (source.downloads(tmp_path / "cache") / origin["sha256"]).write_bytes(b"cut")
+    assert not prepare(**origin)
+    assert "is damaged" in caplog.text
+    assert source.Tree.read().files == trees.index(STANDIN) == trees.index(layout.SOURCE)
+
+
+def test_a_wrong_hash_keeps_nothing(prepare, site, tmp_path):
+    (site[0] / "a.tgz").write_bytes(b"something else")
+    with pytest.raises(LlamakeError, match=f"has sha256 {files.digest(b'something else')}, but 0+ is pinned"):
+        prepare(url=f"{site[1]}/a.tgz", sha256="0" * 64)
+    assert list(source.downloads(tmp_path / "cache").iterdir()) == []
+    assert not layout.SOURCE.exists()
+
+
+def test_a_source_distribution_comes_through_pip_with_its_hash_required(prepare, tmp_path, monkeypatch):
+    project = tmp_path / "standin-1.0"
+    shutil.copytree(STANDIN, project / "vendor/llama.cpp")
+    (project / "pyproject.toml").write_text('[build-system]\nrequires=[]\nbuild-backend="b"\nbackend-path=["."]\n')
+    (project / "b.py").write_text(
+        "import pathlib\n"
+        "def prepare_metadata_for_build_wheel(folder, config_settings=None):\n"
+        "    (info := pathlib.Path(folder, 'standin-1.0.dist-info')).mkdir()\n"
+        "    (info / 'METADATA').write_text('Metadata-Version: 2.1\\nName: standin\\nVersion: 1.0\\n')\n"
+        "    return info.name\n"
+    )
+    archive = Path(shutil.make_archive(tmp_path / "index/standin-1.0", "gztar", tmp_path, project.name))
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(archive.parent))
+    with pytest.raises(LlamakeError, match="DO NOT MATCH THE HASHES"):
+        prepare(pypi="standin==1.0", sha256="0" * 64)
+    prepare(pypi="standin==1.0", sha256=files.file_digest(archive), subdir="vendor/llama.cpp")
+    assert source.Tree.read().files == trees.index(STANDIN)
+
+
+def test_a_git_tag_is_pinned_aloud_and_held(prepare, tmp_path, caplog):
+    repository = shutil.copytree(STANDIN, tmp_path / "a repository")
+    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "first"], ["tag", "-am", "tag", "b1"]):
+        git(repository, *words)
+    first = git(repository, "rev-parse", "HEAD")
+    prepare(git=str(repository), rev="b1")
+    assert f"pinned in llamake.lock as commit {first}" in caplog.text
+    git(repository, "rm", "-q", "src/vocab.c")
+    git(repository, "commit", "-qm", "second")
+    git(repository, "tag", "-f", "b1")
+    shutil.rmtree(tmp_path / "cache")
+    prepare(git=str(repository), rev="b1")
+    assert source.Tree.read() == source.Tree(first[:9], trees.index(STANDIN))
+    shutil.rmtree(repository)
+    assert prepare(git=str(repository), rev=first)
+
+
+@pytest.mark.parametrize("saved", [PATCH, "\ufeff" + PATCH.replace("\n", "\r\n"), PATCH.rstrip()], ids=range(3))
+def test_patches_apply_within_a_repository_and_never_to_the_users_folder(prepare, tmp_path, saved):
+    git(tmp_path, "init", "-q")
+    before = trees.times(STANDIN)
+    (tmp_path / "my fix.patch").write_bytes(saved.encode())
+    prepare([tmp_path / "my fix.patch"], folder=STANDIN)
+    assert '"patched"' in (layout.SOURCE / "src/model.c").read_text()
+    assert trees.times(STANDIN) == before
+    assert str(STANDIN) not in layout.SOURCE_INDEX.read_text()
+
+
+def test_a_patch_that_does_not_fit_leaves_the_earlier_tree(prepare, tmp_path):
+    prepare(folder=STANDIN)
+    (tmp_path / "old.patch").write_text(PATCH.replace('"tiny"', '"other"'))
+    with pytest.raises(LlamakeError, match=r"old\.patch failed"):
+        prepare([tmp_path / "old.patch"], folder=STANDIN)
+    assert trees.index(layout.SOURCE) == json.loads(layout.SOURCE_INDEX.read_text())["files"] == trees.index(STANDIN)
+
+
+def test_build_folders_and_models_are_no_source(prepare, tmp_path):
+    folder = shutil.copytree(STANDIN, tmp_path / "checkout")
+    for name in ("out/CMakeCache.txt", "models/big.gguf", ".git"):
+        files.write(folder / name, "not source")
+    prepare(folder=folder)
+    assert source.Tree.read().files == trees.index(STANDIN)
+
+
+def test_a_folder_that_is_not_llama_cpp(prepare):
+    with pytest.raises(LlamakeError, match=r"is not llama\.cpp: it has no include/llama\.h"):
+        prepare(folder=STANDIN / "ggml")
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "link"),
+    [
+        ("../escaped", tarfile.REGTYPE, ""),
+        ("a/../../escaped", tarfile.REGTYPE, ""),
+        ("{}/escaped", tarfile.REGTYPE, ""),
+        ("link", tarfile.SYMTYPE, "../escaped"),
+        ("link", tarfile.LNKTYPE, "../escaped"),
+        ("pipe", tarfile.FIFOTYPE, ""),
+    ],
+)
+def test_a_member_that_would_land_outside_is_refused(tmp_path, name, kind, link):
+    member = tarfile.TarInfo(name.format(tmp_path))
+    member.type, member.linkname = kind, link
+    with tarfile.open(tmp_path / "a.tar", "w") as tar:
+        tar.addfile(member, io.BytesIO())
+    with pytest.raises(LlamakeError, match="is refused"):
+        archives.unpack(tmp_path / "a.tar", tmp_path / "out")
+    assert not (tmp_path / "escaped").exists()
+
+
+@pytest.mark.parametrize(("name", "message"), [("../escaped", "is refused"), ("large", "holds more than")])
+def test_a_zip_is_held_to_the_same_rules(tmp_path, monkeypatch, name, message):
+    monkeypatch.setattr(archives, "MAX_BYTES", 100)
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as zipped:
+        zipped.writestr(name, "x" * 101)
+    with pytest.raises(LlamakeError, match=message):
+        archives.unpack(tmp_path / "a.zip", tmp_path / "out")

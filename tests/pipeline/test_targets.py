@@ -1,0 +1,104 @@
+"""What each target builds, and what bad input gets."""
+
+import json
+import os
+import subprocess
+
+import pytest
+from workspace import AVX2, BASELINE, OFFLINE, STANDIN
+
+from llamake import files, layout, toolchain, trees
+from llamake.tools import Tools
+
+CORE = "component/core-x86_64-linux-musl"
+
+
+def test_all_makes_a_release_and_a_second_all_does_nothing(work):
+    work.run("all", presets=[BASELINE, AVX2])
+    manifest = (work.folder / "output/manifest.json").read_text()
+    assert all(files.file_digest(work.packed(preset)) in manifest for preset in (BASELINE, AVX2))
+    assert [name for name in work.steps if name.startswith("component/core")] == [CORE]
+    assert work.says(BASELINE)["cpu"] == "baseline"
+    said = work.says(AVX2)
+    assert (said["cpu"], said["dot"], said["file"]) == ("avx2", "204", "src/vocab.c Jan  1 1980")
+    assert "core" not in said, "feature flags reached more than ggml-cpu"
+    before = trees.times(work.folder / "output")
+    for path in work.source.rglob("*"):
+        os.utime(path)
+    assert "Nothing to be done" in work.run("all", presets=[BASELINE, AVX2])
+    assert work.steps == {}
+    assert trees.times(work.folder / "output") == before
+    assert trees.index(work.source) == trees.index(STANDIN)
+
+
+def test_a_preset_by_name_or_path_builds_only_what_it_needs(work):
+    work.run(AVX2)
+    assert [name for name, _ in trees.walk(work.folder / "output")] == ["x86_64/linux/cpu/ylkkk/llama-app.zst"]
+    assert not any(name.startswith(("smoke", "shaders", "helper")) for name in work.steps)
+    work.run("output/x86_64/linux/cpu/kkkkk/llama-app.zst")
+    own = {f"{step}/{BASELINE}" for step in ("link", "audit", "pack")}
+    assert work.steps.keys() == own | {"component/ggml-cpu-x86_64-linux-musl-kkkkk"}
+
+
+def test_a_dry_run_of_the_whole_release_writes_and_downloads_nothing(work, tmp_path):
+    command = [*toolchain.COMMAND, "run", "-n", "all", "--directory", work.folder, "--quiet", "rules"]
+    command += ["--configfile", layout.WORKFLOW / "config/release.yaml"]
+    command += ["--config", "skip_unbuildable=true", f"cache={tmp_path / 'empty'}"]
+    subprocess.run(command, env=os.environ | OFFLINE, check=True)
+    assert {path.name for path in work.folder.iterdir()} == {".snakemake"}
+    assert not (tmp_path / "empty").exists()
+
+
+def test_plain_cmake_gives_the_same_bytes(work):
+    options = {"cmake_args": {"GREETING": "a 'b' $HOME ${X}"}}
+    work.run(AVX2, **options)
+    alone = work.beside("only cmake é")
+    alone.run("presets", **options)
+    assert json.loads((alone.folder / "CMakePresets.json").read_text())["version"] == 7
+    assert not (alone.folder / layout.SOURCE).exists()
+    command = [Tools.default().path("cmake"), "--workflow", "--preset", AVX2]
+    subprocess.run(command, cwd=alone.folder, env=os.environ | {"CFLAGS": "-O0 -fno-such"}, check=True)
+    assert alone.packed(AVX2).read_bytes() == work.packed(AVX2).read_bytes()
+    assert alone.says(AVX2)["greeting"] == "a 'b' $HOME ${X}"
+
+
+def test_a_cmake_project_of_the_users_is_not_overwritten(work):
+    files.write(work.folder / "CMakeLists.txt", "project(mine)")
+    assert "is not llamake's" in work.fail("presets")
+    assert (work.folder / "CMakeLists.txt").read_text() == "project(mine)"
+
+
+def test_a_compile_error_is_quoted_with_its_log_and_nothing_is_packed(work):
+    work.edit("src/model.c", '"tiny"', "undeclared_name")
+    said = work.fail("build")
+    assert "error: use of undeclared identifier 'undeclared_name'" in said
+    assert str(work.folder / f"logs/{CORE}.log") in said
+    assert "undeclared_name" in (work.folder / f"logs/{CORE}.log").read_text()
+    assert work.steps[CORE]["error"]
+    assert not work.packed().exists()
+
+
+def test_a_failed_audit_stops_the_pack(work):
+    said = work.fail(BASELINE, cmake_args={"CMAKE_C_FLAGS": "-mavx2 -mfma -mf16c -mbmi2"})
+    assert f"failed    audit/{BASELINE}" in said
+    assert not work.packed().exists()
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ({"preset": "host"}, 'did you mean "presets"'),
+        ({"presets": "x86_64-linux-vulcan-*"}, 'did you mean "x86_64-linux-vulkan-*"'),
+        ({"source": STANDIN / "ggml"}, "is not llama.cpp"),
+        ({"patches": "no such.patch"}, "No such file or directory"),
+        ({"presets": [BASELINE, "*-metal-*"]}, "skip_unbuildable=true"),
+    ],
+)
+def test_bad_config_stops_before_any_job(work, config, message):
+    assert message in work.fail("all", **config)
+    assert not (work.folder / "build").exists()
+
+
+def test_a_second_run_in_one_folder_is_refused(work):
+    with files.locked(work.folder / "build/.running"):
+        assert "another run is at work" in work.fail("presets")

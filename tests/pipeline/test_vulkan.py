@@ -1,0 +1,45 @@
+"""Shaders within the workflow."""
+
+import shlex
+
+from workspace import SHADERS, VULKAN
+
+from llamake import files
+from llamake.tools import Tools
+
+SECOND = "x86_64-linux-vulkan-ylkkk"
+
+
+def test_shaders_are_compiled_once_and_then_only_where_edited(vulkan_work):
+    work, presets = vulkan_work, [VULKAN, SECOND]
+    work.run("build", presets=presets)
+    assert work.steps["shaders/ggml"]["counts"] == {"compiled": 4, "reused": 0}
+    loader = Tools.default().path("vulkan_loader").parent
+    assert work.says(VULKAN, env={"LD_LIBRARY_PATH": str(loader)})["backend"] == "vulkan"
+
+    work.edit(f"{SHADERS}/scale.comp", "void main", "// A comment.\nvoid main")
+    work.run("build", presets=presets)
+    assert work.built == {"shaders/ggml"}
+    assert work.steps["shaders/ggml"]["counts"] == {"compiled": 3, "reused": 1}
+
+    before = work.packed(VULKAN).read_bytes()
+    work.edit(f"{SHADERS}/fill.comp", "= FACTOR", "= FACTOR + 1")
+    work.run("build", presets=presets)
+    assert work.steps["shaders/ggml"]["counts"] == {"compiled": 1, "reused": 3}
+    assert {name for name in work.built if name.startswith("component")} == {"component/ggml-vulkan-x86_64-linux-gnu"}
+    assert work.packed(VULKAN).read_bytes() != before
+
+
+def test_an_old_glslc_is_an_error_unless_config_accepts_the_loss(vulkan_work, tmp_path):
+    files.write(
+        tmp_path / "glslc",
+        "#!/bin/sh\n"
+        'case "$*" in *matrices.comp*) echo "extension not supported: GL_KHR_cooperative_matrix" >&2; exit 1 ;; esac\n'
+        f'exec {shlex.quote(str(Tools.default().path("glslc")))} "$@"\n',
+        executable=True,
+    )
+    work, old = vulkan_work, {"tools": {"glslc": tmp_path / "glslc"}}
+    assert "accept_missing: [GL_KHR_cooperative_matrix]" in work.fail(VULKAN, **old)
+    work.run(VULKAN, accept_missing="GL_KHR_cooperative_matrix", **old)
+    assert work.steps["shaders/ggml"]["counts"]["compiled"] == 3
+    assert "does not support GL_KHR_cooperative_matrix" in work.fail(VULKAN, **old)

@@ -1,0 +1,113 @@
+"""Runs the real workflow on the stand-in tree, in a folder and a cache of its own."""
+
+import json
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import zstandard
+
+from llamake import toolchain, zig
+from llamake.store import Store
+from llamake.tools import Tools
+
+STANDIN = Path(__file__).with_name("standin")
+BASELINE = "x86_64-linux-cpu-kkkkk"
+AVX2 = "x86_64-linux-cpu-ylkkk"
+VULKAN = "x86_64-linux-vulkan-kkkkk"
+SHADERS = "ggml/src/ggml-vulkan/vulkan-shaders"
+OFFLINE = dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), "http://127.0.0.1:9")
+
+
+def seeded_cache(cache, triples=("x86_64-linux-musl",)):
+    """An empty store, but for zig's runtime, which takes minutes to build. The tools are the user's."""
+    tools = Tools.default()
+    for name in ("zig", "cmake", "ninja", "ccache"):
+        tools.path(name)
+    cache.mkdir(parents=True)
+    (cache / tools.folder.name).symlink_to(tools.folder)
+    ours, theirs = Store(cache), Store(tools.cache)
+    for triple in triples:
+        for language in ("c", "cxx"):
+            key = zig.runtime_key(tools, triple, language)
+            if not theirs.entry(key):
+                zig.provide_runtime(tools, triple, language, cache / "runtime")
+                shutil.rmtree(cache / "runtime")
+            for kind, name in (("entries", key), ("objects", theirs.entry(key).objects["runtime"])):
+                ours.path(kind, name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(theirs.path(kind, name), ours.path(kind, name))
+    return cache
+
+
+@dataclass
+class Workspace:
+    folder: Path
+    source: Path
+    cache: Path
+
+    @classmethod
+    def under(cls, root, triples=("x86_64-linux-musl",)):
+        source = shutil.copytree(STANDIN, root / "the source")
+        return cls(root / "work", source, seeded_cache(root / "the cache", triples))
+
+    def beside(self, name):
+        """Another working directory on the same source and cache."""
+        return Workspace(self.folder.with_name(name), self.source, self.cache)
+
+    def command(self, *words, **config):
+        self.folder.mkdir(exist_ok=True)
+        defaults = {"source": self.source, "cache": self.cache, "presets": BASELINE, "smoke": {"enabled": False}}
+        (self.folder / "config.json").write_text(json.dumps(defaults | config, default=str))
+        return [*toolchain.COMMAND, "run", *words, "--cores", "2", "--configfile", "config.json"]
+
+    def attempt(self, *words, env=None, umask=-1, **config):
+        return subprocess.run(
+            self.command(*words, **config),
+            cwd=self.folder,
+            env=os.environ | (env or {}),
+            umask=umask,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def run(self, *words, **config):
+        result = self.attempt(*words, **config)
+        assert result.returncode == 0, result.stdout
+        return result.stdout
+
+    def fail(self, *words, **config):
+        result = self.attempt(*words, **config)
+        assert result.returncode != 0, result.stdout
+        assert "Traceback" not in result.stdout, result.stdout
+        return result.stdout
+
+    @property
+    def steps(self):
+        return {step["name"]: step for step in json.loads((self.folder / "reports/run.json").read_text())["steps"]}
+
+    @property
+    def built(self):
+        return {name for name, step in self.steps.items() if not step["cached"]}
+
+    def packed(self, preset=BASELINE):
+        return self.folder.joinpath("output", *preset.split("-"), "llama-app.zst")
+
+    def says(self, preset=BASELINE, env=None):
+        """What the packed binary prints, as a mapping."""
+        binary = self.folder / "unpacked"
+        with zstandard.open(self.packed(preset)) as file:
+            binary.write_bytes(file.read())
+        binary.chmod(0o755)
+        output = subprocess.check_output([binary], text=True, env=env)
+        return dict(line.split("=", 1) for line in output.splitlines())
+
+    def edit(self, name, old, new):
+        """Change a source file, and leave its time as it was."""
+        path = self.source / name
+        before = path.stat()
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))

@@ -1,0 +1,53 @@
+# Part of llamake. Adds llama.cpp to the project, with the options of a release. `cmake_args` overrides them.
+
+foreach(option IN ITEMS LLAMA_BUILD_COMMON LLAMA_BUILD_TOOLS LLAMA_BUILD_SERVER LLAMA_BUILD_APP)
+    set(${option} ON CACHE BOOL "")
+endforeach()
+
+foreach(option IN ITEMS
+        BUILD_SHARED_LIBS
+        # These would download during the build.
+        LLAMA_USE_PREBUILT_UI LLAMA_BUILD_UI LLAMA_CONNECT LLAMA_BUILD_BORINGSSL
+        # These would depend on what the build machine happens to have.
+        LLAMA_OPENSSL GGML_OPENMP GGML_CCACHE GGML_CUDA_NCCL GGML_METAL
+        # A preset's flags are its only source of CPU features. The defaults of these vary with the host.
+        GGML_NATIVE GGML_SSE42 GGML_AVX GGML_AVX2 GGML_FMA GGML_F16C GGML_BMI2)
+    set(${option} OFF CACHE BOOL "")
+endforeach()
+
+# Without git, no repository around the source can leak its commit into the binary.
+set(CMAKE_DISABLE_FIND_PACKAGE_Git ON)
+set(GIT_EXECUTABLE OFF CACHE FILEPATH "")
+set(GIT_EXE OFF CACHE FILEPATH "")
+set(LLAMA_BUILD_NUMBER 0 CACHE STRING "")
+
+separate_arguments(feature_flags UNIX_COMMAND "${LLAMA_INSTALL_FLAGS}")
+if(LLAMA_INSTALL_WHOLE_PROGRAM)
+    add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${feature_flags}>")
+endif()
+
+add_subdirectory("${LLAMAKE_SOURCE}" llama.cpp EXCLUDE_FROM_ALL)
+
+foreach(target IN ITEMS llama-app ggml-cpu)
+    if(NOT TARGET ${target})
+        message(FATAL_ERROR "This llama.cpp has no target ${target}. Use a newer source, or check cmake_args.")
+    endif()
+endforeach()
+
+if(NOT LLAMA_INSTALL_WHOLE_PROGRAM)
+    target_compile_options(ggml-cpu PRIVATE ${feature_flags})
+endif()
+
+# Unrolling the AMX kernels' loops overwhelms clang.
+get_target_property(ggml_folder ggml-cpu SOURCE_DIR)
+set_source_files_properties("${ggml_folder}/ggml-cpu/amx/mmq.cpp"
+    TARGET_DIRECTORY ggml-cpu PROPERTIES COMPILE_OPTIONS -fno-unroll-loops)
+
+if(LLAMAKE_SHADERS)
+    # The workflow compiled the shaders once, for every target: use those instead of upstream's hex arrays.
+    get_target_property(sources ggml-vulkan SOURCES)
+    list(FILTER sources EXCLUDE REGEX "\\.comp(\\.cpp)?$|ggml-vulkan-shaders\\.hpp$")
+    set_property(TARGET ggml-vulkan PROPERTY SOURCES
+        ${sources} "${LLAMAKE_SHADERS}/lookups.cpp" "${LLAMAKE_SHADERS}/modules.S")
+    target_include_directories(ggml-vulkan PRIVATE "${LLAMAKE_SHADERS}")
+endif()
