@@ -51,6 +51,9 @@ architectures:
         reason: unwinders pop the shadow stack only after rdssp has shown that there is one
       - mnemonics: xgetbv
         reason: feature detection reads XCR0 only after CPUID has reported OSXSAVE
+      - presets: "*-windows-*"
+        sets: sahf
+        reason: MinGW's libm uses sahf, which 64-bit Windows has required since 8.1
       # ggml-cpu's kernels are full of integer vector instructions, which these two do not cover.
       - presets: &cublas ["*-cuda-[0-9]*"]
         sets: [avx, fma, avx512f, avx512vl, avx512dq]

@@ -145,6 +145,9 @@ def test_undecodable_code_fails_but_data_does_not(shop):
     assert "no known instruction" in failure(shop.elf([".byte 0x06, 0x90"]), KKKKK)
     assert "`.word 0xffffffff`" in failure(shop.elf([".word 0xffffffff"], "aarch64"), KK)
     passes(shop.elf(["ldr x0, =0x4e829420ffffffff", "b 1f", ".ltorg", "1:"], "aarch64"), KK)
+    constants = ["one: .double 1.0", "limit: .double 0.29", "fldln2", "fld st(0)", "fsub qword ptr [rip+one]"]
+    passes(shop.elf([*constants, "fcom qword ptr [rip+limit]"]), KKKKK)
+    assert "no known instruction" in failure(shop.elf(constants), KKKKK)
     passes(shop.elf(data={".rodata": bytes.fromhex("c5f458c2") * 8}), KKKKK)
 
 

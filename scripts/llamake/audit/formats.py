@@ -46,6 +46,10 @@ def read(path: Path, name: str) -> Program:
     for section in program.sections:
         if section.offset + section.size > len(data):
             raise LlamakeError(f"{name} is cut short: it ends within its section {section.name}", remedy)
+        if section.address + section.size >= 1 << 64:
+            raise LlamakeError(
+                f"{name} is damaged: its section {section.name} has an impossible address", remedy
+            )
     if sum(section.size for section in program.sections) > len(data):
         raise LlamakeError(f"{name} is damaged: its sections overlap", remedy)
     return program

@@ -57,14 +57,36 @@ class X86Census:
             if wanted.isdisjoint(codes):
                 continue
             previous = self._block(index - 1)[-1] if index else None
-            for instruction in self._block(index):
-                if instruction.code in wanted:
+            for instruction in self._without_literals(index):
+                if (kind := _kind(instruction.code)) in kinds:
                     before = formatter.format(previous) if previous else ""
                     text = formatter.format(instruction)
-                    yield Instruction(self._kinds[instruction.code], instruction.ip, text, before)
+                    yield Instruction(kind, instruction.ip, text, before)
                 previous = instruction
 
+    def _without_literals(self, index: int) -> Iterator[iced.Instruction]:
+        """A block, less the bytes that code nearby reads as data, such as constants in MinGW's libm."""
+        literals = {
+            instruction.ip_rel_memory_address + byte
+            for near in range(max(index - 1, 0), min(index + 2, len(self._blocks)))
+            for instruction in self._block(near)
+            if instruction.is_ip_rel_memory_operand
+            for byte in range(iced.MemorySizeExt.size(instruction.memory_size))
+        }
+        block = self._block(index)
+        address = block[0].ip
+        while address < block[-1].next_ip:
+            self._seek(address)
+            instruction = self._decoder.decode()
+            if literals.isdisjoint(range(address, instruction.next_ip)):
+                yield instruction
+                address = instruction.next_ip
+            else:
+                address = next(at for at in range(address, instruction.next_ip) if at in literals) + 1
+
     def _block(self, index: int) -> list[iced.Instruction]:
-        self._decoder.position = self._blocks[index][0]
-        self._decoder.ip = self._address + self._decoder.position
+        self._seek(self._address + self._blocks[index][0])
         return list(islice(self._decoder, _BLOCK))
+
+    def _seek(self, address: int) -> None:
+        self._decoder.position, self._decoder.ip = address - self._address, address
