@@ -90,7 +90,7 @@ void accumulate(int v_start, int first_key, int end) {
         barrier();
         [[unroll]] for (int g = 0; g < 4; g++) {
             vec4 weights[4];
-            [[unroll]] for (int i = 0; i < 4; i++) weights[i] = area[(4 * y + i) * WEIGHT_PITCH + (slab >> 2) + g];
+            [[unroll]] for (int i = 0; i < 4; i++) weights[i] = area[(4 * y + i) * WEIGHT_PITCH + ((slab >> 2) & 12) + g];
             [[unroll]] for (int j = 0; j < 4; j++) {
                 [[unroll]] for (int s = 0; s < SPANS; s++) {
                     vec4 value = area[V_SLAB + (4 * g + j) * V_PITCH + x + 16 * s];

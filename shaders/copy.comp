@@ -7,12 +7,47 @@ layout(binding = 1, std430) buffer Target { Pack target[]; };
 layout(binding = 2, std430) readonly buffer Source { Pack source[]; };
 
 #ifdef TILED
-// The target is contiguous along axis 0 and the source along axis 1. A tile turns in shared memory,
-// so that both are accessed in whole lines. Its odd pitch spreads a column over the banks.
+// The target is contiguous along axis 0 and the source along axis 1. A workgroup turns one tile,
+// so that both are accessed in whole lines.
 const int TILE = 64;
+
+// `at` locates the tile's corner, and `last` is the greatest index from there on each of the two axes.
+#if WIDTH == 4
+// A thread turns 4 x 4 in its registers. Neighbouring threads cover 4 x 8 such squares.
+void turn(ivec4 at, ivec2 last) {
+    int thread = thread_index();
+    ivec2 own = 4 * ivec2((thread >> 3 & 3) | (thread >> 4 & 12), (thread & 7) | (thread >> 2 & 8));
+    if (any(greaterThan(own, last))) return;
+    at += own.x * walk.strides[0] + own.y * walk.strides[1];
+    vec4 rows[4];
+    [[unroll]] for (int i = 0; i < 4; i++) rows[i] = source[(at.x + i * walk.strides[0].x) >> 2];
+    [[unroll]] for (int i = 0; i < 4; i++) {
+        target[(at.y + i * walk.strides[1].y) >> 2] = vec4(rows[0][i], rows[1][i], rows[2][i], rows[3][i]);
+    }
+}
+#else
+// The tile turns in shared memory, whose odd pitch spreads a column over the banks.
 const int PITCH = TILE + 1;
 const int LINES = THREADS / TILE;
 shared float tile[TILE * PITCH];
+
+void turn(ivec4 at, ivec2 last) {
+    int along = remainder(thread_index(), TILE);
+    int line = quotient(thread_index(), TILE);
+    float held[TILE / LINES];
+    [[unroll]] for (int i = 0; i < TILE / LINES; i++) {
+        held[i] = source[at.x + min(line + i * LINES, last.x) * walk.strides[0].x + min(along, last.y)];
+    }
+    [[unroll]] for (int i = 0; i < TILE / LINES; i++) tile[(line + i * LINES) * PITCH + along] = held[i];
+    barrier();
+    [[unroll]] for (int i = 0; i < TILE / LINES; i++) {
+        int across = line + i * LINES;
+        if (max(along - last.x, across - last.y) <= 0) {
+            target[at.y + across * walk.strides[1].y + along] = tile[along * PITCH + across];
+        }
+    }
+}
+#endif
 
 void main() {
     ivec2 extent = ivec2(walk.extents[0].x, walk.extents[1].x);
@@ -22,35 +57,15 @@ void main() {
     int within = group_index() - plane * tiles.x * tiles.y;
     ivec2 corner = ivec2(remainder(within, tiles.x), quotient(within, tiles.x)) * TILE;
     ivec4 at = locate(plane * extent.x * extent.y) + corner.x * walk.strides[0] + corner.y * walk.strides[1];
-    ivec2 last = extent - corner - 1;
-    int along = remainder(thread_index(), TILE);
-    int line = quotient(thread_index(), TILE);
-
-    float held[TILE / LINES];
-    [[unroll]] for (int i = 0; i < TILE / LINES; i++) {
-        held[i] = source[at.x + min(line + i * LINES, last.x) * walk.strides[0].x + min(along, last.y)];
-    }
-    [[unroll]] for (int i = 0; i < TILE / LINES; i++) {
-        tile[(line + i * LINES) * PITCH + along] = held[i];
-    }
-    barrier();
-    [[unroll]] for (int i = 0; i < TILE / LINES; i++) {
-        int across = line + i * LINES;
-        if (max(along - last.x, across - last.y) <= 0) {
-            target[at.y + across * walk.strides[1].y + along] = tile[along * PITCH + across];
-        }
-    }
+    turn(at, extent - corner - 1);
 }
 #else
 void main() {
-    ivec4 at[ITEMS];
+    if (!start_walk()) return;
     Pack held[ITEMS];
-    [[unroll]] for (int i = 0; i < ITEMS; i++) at[i] = locate(element_of(i));
-    [[unroll]] for (int i = 0; i < ITEMS; i++) held[i] = source[quotient(at[i].x, WIDTH)];
+    [[unroll]] for (int i = 0; i < ITEMS; i++) held[i] = source[quotient(places[i].x, WIDTH)];
     [[unroll]] for (int i = 0; i < ITEMS; i++) {
-        if (element_of(i) < walk.count) {
-            target[quotient(at[i].y, WIDTH)] = spread(held[i], at[i].x, walk.strides[0].x);
-        }
+        if (live[i]) target[quotient(places[i].y, WIDTH)] = spread(held[i], places[i].x, walk.strides[0].x);
     }
 }
 #endif

@@ -19,8 +19,9 @@ int group_index() {
     return int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
 }
 
+// The mask tells the driver the range, so that it can drop the bounds checks that wgpu puts on shared memory.
 int thread_index() {
-    return int(gl_LocalInvocationID.x);
+    return int(gl_LocalInvocationID.x) & (THREADS - 1);
 }
 
 // For operands that are never negative; unsigned division is the cheaper.

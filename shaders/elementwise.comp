@@ -16,22 +16,23 @@ Pack op_div(Pack a, Pack b, Pack c) { return a / b; }
 Pack op_fma(Pack a, Pack b, Pack c) { return fma(a, b, c); }
 Pack op_sin(Pack a, Pack b, Pack c) { return sine(a, 0u); }
 Pack op_cos(Pack a, Pack b, Pack c) { return sine(a, 1u); }
-Pack op_silu(Pack a, Pack b, Pack c) { return a / (1.0 + exp(-walk.factor * a)); }
+Pack op_silu(Pack a, Pack b, Pack c) { return a / (1.0 + exp(-walk.alpha * a)); }
 
 void main() {
-    ivec4 at[ITEMS];
+    if (!start_walk()) return;
     Pack a[ITEMS], b[ITEMS], c[ITEMS];
-    [[unroll]] for (int i = 0; i < ITEMS; i++) at[i] = locate(element_of(i));
     [[unroll]] for (int i = 0; i < ITEMS; i++) {
-        a[i] = first[quotient(at[i].x, WIDTH)];
-        b[i] = ARITY > 1 ? second[quotient(at[i].y, WIDTH)] : Pack(0.0);
-        c[i] = ARITY > 2 ? third[quotient(at[i].z, WIDTH)] : Pack(0.0);
+        a[i] = first[quotient(places[i].x, WIDTH)];
+        b[i] = ARITY > 1 ? second[quotient(places[i].y, WIDTH)] : Pack(0.0);
+        c[i] = ARITY > 2 ? third[quotient(places[i].z, WIDTH)] : Pack(0.0);
     }
     ivec4 inner = walk.strides[0];
     [[unroll]] for (int i = 0; i < ITEMS; i++) {
-        if (element_of(i) < walk.count) {
-            result[quotient(element_of(i), WIDTH)] = OPERATION(
-                spread(a[i], at[i].x, inner.x), spread(b[i], at[i].y, inner.y), spread(c[i], at[i].z, inner.z));
+        if (live[i]) {
+            result[quotient(elements[i], WIDTH)] = OPERATION(
+                spread(a[i], places[i].x, inner.x),
+                spread(b[i], places[i].y, inner.y),
+                spread(c[i], places[i].z, inner.z));
         }
     }
 }

@@ -15,9 +15,7 @@ layout(binding = 3, std430) readonly buffer B { Pack b[]; };
 layout(binding = 4, std430) readonly buffer Bias { Pack bias[]; };
 
 const int TILE = 128;
-#ifndef DEPTH
-#define DEPTH 16
-#endif
+const int DEPTH = 16;
 const int QUADS = DEPTH / 4;                    // in a row of A's slab
 const int LOADS = TILE * QUADS / THREADS;       // by a thread, from each matrix
 const int SLAB = TILE * QUADS;
@@ -71,8 +69,8 @@ void main() {
     [[unroll]] for (int i = 0; i < 8; i++) sum[i][0] = sum[i][1] = vec4(0.0);
 
     // Each round fetches the slab at `depth`, and multiplies the one before it.
-    int side = 0;
     for (int depth = 0; depth < p.k + DEPTH; depth += DEPTH) {
+        int side = (quotient(depth, DEPTH) & 1) * SLAB;
         vec4 next_a[LOADS], next_b[LOADS];
         [[unroll]] for (int i = 0; i < LOADS; i++) {
             int slot = thread + i * THREADS;

@@ -8,9 +8,11 @@ variants:
       width: [1, 4]
     defines: {WIDTH: "{width}"}
 
-  - name: copy_tiled
+  - name: "copy_tiled_x{width}"
     source: copy.comp
-    defines: {WIDTH: 1, TILED: 1}
+    each:
+      width: [1, 4]
+    defines: {WIDTH: "{width}", TILED: 1}
 
   - name: "{operation}_x{width}"
     source: elementwise.comp

@@ -15,9 +15,7 @@ layout(binding = 1, std430) buffer Result { Pack result[]; };
 layout(binding = 2, std430) readonly buffer X { Pack x[]; };
 layout(binding = 3, std430) readonly buffer Scale { Pack scale[]; };
 
-#ifndef HELD
-#define HELD 4
-#endif
+const int HELD = 4;
 shared float partial[THREADS];
 
 Pack scale_at(int column) {

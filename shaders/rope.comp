@@ -1,5 +1,5 @@
 #version 450
-// x * cos + (x R) * sin, over rows of `walk.option` elements. The walk's operands are cos and sin.
+// x * cos + (x R) * sin, over rows of `walk.columns` elements. The walk's operands are cos and sin.
 // R is a signed permutation: entry j of `rotation` is the column that j takes, counted from 1, with its sign.
 // With WIDTH 4, the four columns of a pack come from one pack.
 #include "dispatch.glsl"
@@ -20,24 +20,32 @@ Pack rotated(Pack partner, Pack entry) {
     return sign(entry) * partner;
 }
 
+// In paired tables one entry serves two neighbouring columns, and places count as if it stood twice.
+Pack from_table(Pack pack, int at, int stride) {
+#if WIDTH == 4
+    if (walk.paired != 0) return (at & 4) == 0 ? pack.xxyy : pack.zzww;
+#endif
+    return spread(pack, at, stride);
+}
+
 void main() {
-    ivec4 at[ITEMS];
-    Pack own[ITEMS], partner[ITEMS], entry[ITEMS], c[ITEMS], s[ITEMS];
-    [[unroll]] for (int i = 0; i < ITEMS; i++) at[i] = locate(element_of(i));
+    if (!start_walk()) return;
+    // A span is a whole number of rows, so all of a thread's packs are in one column.
+    int column = remainder(elements[0], walk.columns);
+    Pack entry = rotation[quotient(column, WIDTH)];
+    int to_partner = int(abs(component(entry, 0))) - 1 - column;
+    Pack own[ITEMS], partner[ITEMS], c[ITEMS], s[ITEMS];
     [[unroll]] for (int i = 0; i < ITEMS; i++) {
-        int element = min(element_of(i), walk.count - WIDTH);
-        int column = remainder(element, walk.option);
-        entry[i] = rotation[quotient(column, WIDTH)];
-        own[i] = x[quotient(element, WIDTH)];
-        c[i] = cosines[quotient(at[i].x, WIDTH)];
-        s[i] = sines[quotient(at[i].y, WIDTH)];
-        partner[i] = x[quotient(element - column + int(abs(component(entry[i], 0))) - 1, WIDTH)];
+        own[i] = x[quotient(elements[i], WIDTH)];
+        c[i] = cosines[quotient(places[i].x >> walk.paired, WIDTH)];
+        s[i] = sines[quotient(places[i].y >> walk.paired, WIDTH)];
     }
+    [[unroll]] for (int i = 0; i < ITEMS; i++) partner[i] = x[quotient(elements[i] + to_partner, WIDTH)];
     ivec4 inner = walk.strides[0];
     [[unroll]] for (int i = 0; i < ITEMS; i++) {
-        if (element_of(i) < walk.count) {
-            result[quotient(element_of(i), WIDTH)] = own[i] * spread(c[i], at[i].x, inner.x)
-                + rotated(partner[i], entry[i]) * spread(s[i], at[i].y, inner.y);
+        if (live[i]) {
+            result[quotient(elements[i], WIDTH)] = own[i] * from_table(c[i], places[i].x, inner.x)
+                + rotated(partner[i], entry) * from_table(s[i], places[i].y, inner.y);
         }
     }
 }

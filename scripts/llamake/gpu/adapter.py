@@ -89,6 +89,8 @@ def _software_adapters(icd: Path, loader: Path) -> list[Any]:
     # wgpu asks for the loader by name, and gets the one that is already loaded.
     ctypes.CDLL(str(loader))
     settings = {"VK_DRIVER_FILES": str(icd), "VK_LOADER_LAYERS_DISABLE": "~implicit~"}
+    if "MESA_SHADER_CACHE_DIR" not in os.environ:
+        settings["MESA_SHADER_CACHE_DISABLE"] = "true"  # or it would write in the home folder
     before = {name: os.environ[name] for name in settings if name in os.environ}
     os.environ.update(settings)
     try:

@@ -101,7 +101,7 @@ def lower(builder: Builder, node: Node) -> None:
         )
         mask_strides = broadcast_strides(mask.shape, 4)
     past = past_key.shape[2] if past_key else 0
-    horizon = past if node.attributes.get("is_causal") else keys
+    horizon = past if node.flag("is_causal") else keys
     scale = node.attributes.get("scale", key_size**-0.5)
     node.require(scale > 0, f"the scale {scale} is not positive")
     strides = tuple(tensor.strides[:3] for tensor in (q, k, v, out))

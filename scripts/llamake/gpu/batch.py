@@ -116,7 +116,8 @@ def _follow(node: Node, axis: int, samples: int) -> list[int | None] | None:
                 prod(source.shape[:own]) == before and size % samples == 0
                 for own, size in enumerate(source.shape)
             )
-            return next(([own] for own, fit in enumerate(fits) if fit), None)
+            own = next((own for own, fit in enumerate(fits) if fit), None)
+            return None if own is None else [own]
         case "Transpose":
             return [permutation(node)[axis]]
         case "Expand":

@@ -1,5 +1,6 @@
 """Collects launches on values, and then gives the values buffers."""
 
+from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -99,7 +100,7 @@ class _Memory:
     def __init__(self) -> None:
         self.buffers: list[Buffer] = []
         self.places: dict[Value, int] = {}
-        self._pool: list[int] = []
+        self._pool: list[tuple[int, int]] = []  # size and index, in order
         self._names: Counter[str] = Counter()
 
     def reserve(self, value: Value, role: Role, name: str) -> None:
@@ -116,16 +117,13 @@ class _Memory:
     def place(self, value: Value) -> int:
         if value not in self.places and value.data is None and self._pool:
             # The tightest that fits, or else the largest, which grows.
-            def misfit(index: int) -> tuple[bool, int]:
-                spare = self.buffers[index].size - value.size
-                return spare < 0, abs(spare)
-
-            index = self.places[value] = min(self._pool, key=misfit)
-            self._pool.remove(index)
-            self.buffers[index] = replace(self.buffers[index], size=max(self.buffers[index].size, value.size))
+            size, index = self._pool.pop(min(bisect_left(self._pool, (value.size, 0)), len(self._pool) - 1))
+            self.buffers[index] = replace(self.buffers[index], size=max(size, value.size))
+            self.places[value] = index
         self.reserve(value, "working", "")
         return self.places[value]
 
     def release(self, value: Value) -> None:
-        if self.buffers[self.places[value]].role == "working":
-            self._pool.append(self.places[value])
+        index = self.places[value]
+        if self.buffers[index].role == "working":
+            insort(self._pool, (self.buffers[index].size, index))

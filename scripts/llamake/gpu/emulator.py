@@ -74,7 +74,7 @@ def execute(launch: Launch, memory: Sequence[Array]) -> None:
             case kernels.Rope():
                 x, rotation = _matrix(reads[0], p.walk.count // p.columns, p.columns), reads[3][: p.columns]
                 rotated = x[:, abs(rotation).astype(int) - 1] * np.sign(rotation)
-                cos, sin = _operands(p.walk, reads[1:3])
+                cos, sin = _operands(p.walk, [table.repeat(1 + p.paired) for table in reads[1:3]])
                 result = x.reshape(p.walk.shape) * cos + rotated.reshape(p.walk.shape) * sin
     target[: result.size] = result.ravel()
 

@@ -70,6 +70,11 @@ class Node:
         self.require(-rank <= axis < rank, f"axis {axis} is outside rank {rank}")
         return axis % rank
 
+    def flag(self, name: str) -> bool:
+        """Runtimes disagree on what other numbers mean."""
+        self.require(self.attributes.get(name, 0) in (0, 1), f'the attribute "{name}" is neither 0 nor 1')
+        return bool(self.attributes.get(name))
+
     def require(self, condition: object, reason: str) -> None:
         if not condition:
             raise Refusal(self.label, reason)

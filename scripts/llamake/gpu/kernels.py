@@ -6,7 +6,7 @@ The tile sizes and the order of the packed fields are those of the sources in sh
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import prod
+from math import gcd, lcm, prod
 from typing import ClassVar
 
 Shape = tuple[int, ...]
@@ -14,7 +14,10 @@ Shape = tuple[int, ...]
 MAX_RANK = 6
 MAX_HEAD_SIZE = 128
 THREADS = 256
-ITEMS = 4
+LINE = 32
+"""The floats in a cache line."""
+ITEMS = {1: 4, 4: 2}
+"""The packs that a thread takes in a walk, by their width."""
 HELD = 4
 
 
@@ -72,14 +75,25 @@ class Walk:
             for strides in self.strides
         )
 
-    def groups(self, width: int) -> int:
-        return tiles(self.count, THREADS * ITEMS * width)
+    def _leap(self, width: int, columns: int) -> int:
+        """How far apart a thread's packs are on the outermost axis: whole rows of a Rope, and aligned."""
+        unit = lcm(LINE, columns) if len(self.shape) == 1 else columns
+        multiple = unit // gcd(unit, prod(self.shape[1:]))
+        return min(self.shape[0], multiple * tiles(self.shape[0], ITEMS[width] * multiple))
 
-    def pack(self, option: int = 0, factor: float = 0.0) -> bytes:
+    def groups(self, width: int, columns: int = 1) -> int:
+        return tiles(self._leap(width, columns) * prod(self.shape[1:]), THREADS * width)
+
+    def pack(self, width: int, columns: int = 1, paired: bool = False, alpha: float = 1.0) -> bytes:
+        leap = self._leap(width, columns)
         by_axis = list(zip(*self.strides, strict=True))[::-1]
         unused = [()] * (MAX_RANK - len(self.shape))
-        vectors = [self.offsets, *by_axis, *unused, *((size,) for size in self.shape[::-1]), *unused]
-        return struct.pack("<3if", len(self.shape), self.count, option, factor) + _vectors(vectors)
+        extents = [(size,) for size in self.shape[::-1]]
+        leaps = tuple(step * (leap % self.shape[0]) for step in by_axis[-1])
+        scalars = len(self.shape), self.count, leap * prod(self.shape[1:]), columns, paired, alpha
+        return struct.pack("<5if8x", *scalars) + _vectors(
+            [self.offsets, leaps, *by_axis, *unused, *extents, *unused]
+        )
 
     def __str__(self) -> str:
         return str(list(self.shape))
@@ -110,7 +124,11 @@ class Copy:
 
     @property
     def variant(self) -> str:
-        return "copy_tiled" if self._turned() else f"copy_x{self.walk.width}"
+        if turned := self._turned():
+            source, target = turned.strides
+            steps = *turned.shape[-2:], *turned.offsets, *source[:-2], source[-1], *target[:-1]
+            return "copy_tiled_x1" if any(step % 4 for step in steps) else "copy_tiled_x4"
+        return f"copy_x{self.walk.width}"
 
     @property
     def groups(self) -> int:
@@ -124,7 +142,7 @@ class Copy:
         return 4 * self.walk.touched()
 
     def pack(self) -> bytes:
-        return (self._turned() or self.walk).pack()
+        return (self._turned() or self.walk).pack(self.walk.width)
 
 
 @dataclass(frozen=True)
@@ -148,7 +166,7 @@ class Elementwise:
         return 4 * (self.walk.touched() + self.walk.count)
 
     def pack(self) -> bytes:
-        return self.walk.pack(factor=self.alpha)
+        return self.walk.pack(self.walk.width, alpha=self.alpha)
 
 
 @dataclass(frozen=True)
@@ -255,6 +273,8 @@ class Rope:
     columns: int
     by_quads: bool
     """Whether the rotation takes each aligned four columns from an aligned four."""
+    paired: bool
+    """Whether each entry of cos and sin serves two neighbours. The walk counts as if it stood twice."""
     unit: ClassVar[str] = "GB/s"
 
     @property
@@ -267,14 +287,14 @@ class Rope:
 
     @property
     def groups(self) -> int:
-        return self.walk.groups(self._width)
+        return self.walk.groups(self._width, self.columns)
 
     @property
     def work(self) -> int:
-        return 4 * (self.walk.touched() + 2 * self.walk.count)
+        return 4 * (self.walk.touched() // (1 + self.paired) + 2 * self.walk.count)
 
     def pack(self) -> bytes:
-        return self.walk.pack(option=self.columns)
+        return self.walk.pack(self._width, self.columns, self.paired)
 
 
 Parameters = Copy | Elementwise | Gemm | Attention | RmsNorm | Rope

@@ -1,6 +1,7 @@
 """An ONNX file, and the inputs that it takes."""
 
 import logging
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -22,9 +23,15 @@ MAX_BYTES = 2 << 30
 
 class Model:
     def __init__(self, proto: onnx.ModelProto) -> None:
+        graph = proto.graph
+        names = [item.name for items in (graph.input, graph.output, graph.initializer) for item in items]
+        names += [name for node in graph.node for name in (*node.input, *node.output)]
+        # protobuf hands over bytes where a string is not UTF-8.
+        if not all(isinstance(name, str) for name in names):
+            raise LlamakeError("the model is damaged: a name in it is not text", "export it again")
         self.proto = proto
-        self.weights = {tensor.name: _weight(tensor) for tensor in proto.graph.initializer}
-        self._inputs = {info.name: info for info in proto.graph.input}
+        self.weights = {tensor.name: _weight(tensor) for tensor in graph.initializer}
+        self._inputs = {info.name: info for info in graph.input}
 
     @classmethod
     def load(cls, path: Path) -> "Model":
@@ -49,7 +56,7 @@ class Model:
         for name, info in self._inputs.items():
             if name in self.weights:
                 continue
-            dtype, sizes = _declaration(info)
+            dtype, sizes = self._declaration(info)
             if sizes is None or not all(isinstance(size, int) for size in sizes):
                 raise LlamakeError(
                     f'input "{name}" has no fixed shape: {_shown(sizes)}',
@@ -73,13 +80,15 @@ class Model:
         checked = {}
         for name, info in self._inputs.items():
             if name in given:
-                dtype, sizes = _declaration(info)
+                dtype, sizes = self._declaration(info)
                 checked[name] = _converted(name, np.asarray(given[name]), dtype)
                 _check_shape(name, checked[name], sizes, named)
         return checked
 
     def run_on_cpu(self, given: Mapping[str, Array]) -> dict[str, Array]:
         """What onnxruntime makes of the inputs, node by node as the graph is written."""
+        # Left to itself, onnxruntime keeps usage records in the home folder, to send to its makers.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
 
         inputs = self.check(given)
@@ -96,24 +105,31 @@ class Model:
             raise LlamakeError("onnxruntime cannot run the model", str(error)) from None
         return dict(zip((info.name for info in self.proto.graph.output), results, strict=True))
 
+    def _declaration(self, info: onnx.ValueInfoProto) -> tuple[np.dtype[Any], list[int | str] | None]:
+        """An input's type, and for each axis its size or the name of that size."""
+        tensor = info.type.tensor_type
+        if tensor.elem_type not in helper.get_all_tensor_dtypes():
+            nodes = enumerate(self.proto.graph.node, 1)
+            readers = (label(node, number) for number, node in nodes if info.name in node.input)
+            raise Refusal(next(readers, "the graph"), f'the input "{info.name}" is not a tensor')
+        sizes = [
+            dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else str(dim.dim_param or "?")
+            for dim in tensor.shape.dim
+        ]
+        return helper.tensor_dtype_to_np_dtype(tensor.elem_type), sizes if tensor.HasField("shape") else None
+
+
+def label(node: onnx.NodeProto, number: int) -> str:
+    """How messages name a node: by its name, or else by its place and its result."""
+    name = f'"{node.name}"' if node.name else f'{number} for "{next(iter(node.output), "")}"'
+    return f"node {name} ({node.op_type})"
+
 
 def _weight(tensor: onnx.TensorProto) -> Value:
     try:
         return Value.constant(tensor.name, numpy_helper.to_array(tensor))
     except (KeyError, TypeError, ValueError) as error:
         raise LlamakeError(f'weight "{tensor.name}" is damaged: {error}', "export the model again") from None
-
-
-def _declaration(info: onnx.ValueInfoProto) -> tuple[np.dtype[Any], list[int | str] | None]:
-    """An input's type, and for each axis its size or the name of that size."""
-    tensor = info.type.tensor_type
-    if tensor.elem_type not in helper.get_all_tensor_dtypes():
-        raise Refusal(f'input "{info.name}"', "it is not a tensor")
-    sizes = [
-        dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else str(dim.dim_param or "?")
-        for dim in tensor.shape.dim
-    ]
-    return helper.tensor_dtype_to_np_dtype(tensor.elem_type), sizes if tensor.HasField("shape") else None
 
 
 def _shown(sizes: list[int | str] | None) -> str:

@@ -49,7 +49,7 @@ class Launch:
         return type(self.parameters).__name__
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Plan:
     buffers: tuple[Buffer, ...]
     launches: tuple[Launch, ...]

@@ -1,6 +1,5 @@
 """Plans rotary position embeddings: ONNX's operator, and the pattern that spells it out."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -15,21 +14,21 @@ MAX_COLUMNS = 1 << 24
 """The rotation travels as floats, which count exactly up to here."""
 
 
-def _rotate(
-    builder: Builder, node: Node, reads: Sequence[Value], walk: Walk, rotation: Array, result: Value
-) -> Value:
+def _rope(node: Node, walk: Walk, rotation: Array, *, paired: bool = False) -> tuple[kernels.Rope, Value]:
+    """The kernel's parameters, and its last operand."""
     columns = len(rotation)
     node.require(columns <= MAX_COLUMNS, f"it rotates more than {MAX_COLUMNS:,} columns")
     quads = (abs(rotation) - 1) // 4
     by_quads = columns % 4 == 0 and np.array_equal(quads, quads[::4].repeat(4))
-    table = Value.constant(f"{result.name}/rotation", rotation.astype(np.float32))
-    return builder.launch(kernels.Rope(walk, columns, by_quads), [*reads, table], result)
+    table = Value.constant(f"{node.result.name}/rotation", rotation.astype(np.float32))
+    return kernels.Rope(walk, columns, by_quads, paired), table
 
 
 def lower_pattern(builder: Builder, node: Node) -> None:
     x, *tables = node.inputs
     walk = Walk.merged(x.shape, [broadcast_strides(table.shape, x.rank) for table in tables])
-    _rotate(builder, node, node.inputs, walk, node.attributes["rotation"], node.result)
+    rope, rotation = _rope(node, walk, node.attributes["rotation"])
+    builder.launch(rope, [*node.inputs, rotation], node.result)
 
 
 def _at_positions(builder: Builder, node: Node, cache: Value, positions: Array) -> Value:
@@ -74,26 +73,24 @@ def lower(builder: Builder, node: Node) -> None:
 
     # Both columns of a pair read one entry of the tables, and so do all heads.
     first = np.arange(1, half + 1)
-    interleaved = node.attributes.get("interleaved")
-    if interleaved:
-        rotation, pairs = np.stack([-2 * first, 2 * first - 1], axis=1).ravel(), (half, 2)
+    paired = node.flag("interleaved")
+    if paired:
+        sources, row = np.stack([-2 * first, 2 * first - 1], axis=1).ravel(), (1, columns)
     else:
-        rotation, pairs = np.concatenate([-first - half, first]), (2, half)
+        sources, row = np.concatenate([-first - half, first]), (2, half)
     strides = []
     for table in tables:
-        outer = list(broadcast_strides(table.shape, 3)[:2])
+        outer = list(broadcast_strides((*table.shape[:2], row[1]), 3)[:2])
         outer.insert(head_axis, 0)
-        strides.append((*outer, 1, 0) if interleaved else (*outer, 0, 1))
-    walk = Walk.merged((*rows, *pairs), strides)
+        strides.append((*outer, 0, 1))
+    rope, rotation = _rope(node, Walk.merged((*rows, *row), strides), sources, paired=paired)
     if columns == size:
-        _rotate(builder, node, [x, *tables], walk, rotation, result)
+        builder.launch(rope, [x, *tables, rotation], result)
         return
 
     by_heads = Value(result.name, (*rows, size))
     steps = dense_strides(by_heads.shape)
     front = builder.gather(x, steps, 0, Value(f"{result.name}/front", (*rows, columns)))
     back = builder.gather(x, steps, columns, Value(f"{result.name}/back", (*rows, size - columns)))
-    turned = _rotate(
-        builder, node, [front, *tables], walk, rotation, Value(f"{result.name}/turned", front.shape)
-    )
+    turned = builder.launch(rope, [front, *tables, rotation], Value(f"{result.name}/turned", front.shape))
     builder.view(builder.concatenate([turned, back], 3, by_heads), result)

@@ -44,6 +44,7 @@ class Runtime:
         self._buffers: dict[str, Any] = {}
         self._weights: dict[str, Array] = {}
         self._bind_groups: dict[tuple[int, tuple[str, ...]], Any] = {}
+        self._reserved: Sequence[Plan] | None = None
         self._loaded: Plan | None = None
         self._steps: list[tuple[Any, Any, tuple[int, int]]] = []
         kinds = ["uniform", "storage", *["read-only-storage"] * READS]
@@ -57,6 +58,9 @@ class Runtime:
 
     def reserve(self, plans: Sequence[Plan]) -> None:
         """Hold the buffers that these plans need, and no others. One whose size is right stays as it is."""
+        if plans == self._reserved:
+            return
+        self._reserved = None
         wanted: dict[str, tuple[int, int]] = {}
         for plan in plans:
             needs = [(buffer.name, buffer.nbytes, _STORAGE) for buffer in plan.buffers]
@@ -82,6 +86,7 @@ class Runtime:
                 with _reported(f"allocate {nbytes:,} bytes for {name}"):
                     self._buffers[name] = self._gpu.create_buffer(size=nbytes, usage=usage)
                 self.counts["buffers"] += 1
+        self._reserved = plans
 
     def run(self, plan: Plan, inputs: Mapping[str, Array]) -> dict[str, Array]:
         """Execute a reserved plan, in one submission."""

@@ -19,7 +19,7 @@ SOFTWARE_BLOCK = Block(tokens=128, width=576, heads=9, key_heads=3, feed_forward
 """A layer of SmolLM2 135M, as a software device is thousands of times slower."""
 
 TOLERANCE = 1e-4
-"""Of an element's size plus the typical one. Float32 stays well within it, and TF32 or float16 do not."""
+"""Of an element's size plus the typical one. Float32 arithmetic stays within it, and float16 does not."""
 
 
 def run(device: Device, modules: Mapping[str, bytes], block: Block | None = None) -> dict[str, Any]:

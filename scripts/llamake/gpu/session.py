@@ -43,10 +43,9 @@ class Session:
             (name, array.shape, is_index(array) and array.tobytes()) for name, array in inputs.items()
         ]
         if signature != self._signature:
-            self._signature = None
             self._batch, self.chunks = self._schedule(fuse(trace(self._model, inputs)))
-            self._engine.reserve(list({id(plan): plan for _, plan in self.chunks}.values()))
             self._signature = signature
+        self._engine.reserve(list(dict.fromkeys(plan for _, plan in self.chunks)))
         if self._batch is None:
             return self._engine.run(self.chunks[0][1], inputs)
         parts = [self._engine.run(plan, self._batch.inputs(inputs, chunk)) for chunk, plan in self.chunks]

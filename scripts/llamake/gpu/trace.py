@@ -10,7 +10,7 @@ from onnx import helper, numpy_helper, shape_inference
 from llamake.errors import LlamakeError
 from llamake.gpu.graph import ABSENT, FLOAT, Graph, Node, Refusal, Value
 from llamake.gpu.kernels import MAX_RANK
-from llamake.gpu.model import Model
+from llamake.gpu.model import Model, label
 from llamake.gpu.plan import Array
 
 MAX_ELEMENTS = 1 << 31
@@ -68,7 +68,9 @@ def trace(model: Model, inputs: Mapping[str, Array] | None = None) -> Graph:
             for name, array in inputs.items()
         ]
     tracer = _Tracer(model, values)
-    nodes = [tracer.visit(proto, number) for number, proto in enumerate(model.proto.graph.node, 1)]
+    nodes = [
+        tracer.visit(proto, label(proto, number)) for number, proto in enumerate(model.proto.graph.node, 1)
+    ]
     outputs = {name: tracer.find(name, "the graph") for name in tracer.output_names}
     for name, value in outputs.items():
         _check_tensor(f'output "{name}"', value)
@@ -102,10 +104,8 @@ class _Tracer:
             )
         return self._values[name]
 
-    def visit(self, proto: onnx.NodeProto, number: int) -> Node | None:
+    def visit(self, proto: onnx.NodeProto, label: str) -> Node | None:
         """The node with its shapes, or None if it is evaluated here."""
-        name = f'"{proto.name}"' if proto.name else f'{number} for "{"".join(map(str, proto.output[:1]))}"'
-        label = f"node {name} ({proto.op_type})"
         schema = self._schema(proto, label)
         inputs = [self.find(name, label) for name in proto.input]
         node = Node(proto.op_type, label, inputs, [], version=schema.since_version)
@@ -205,10 +205,12 @@ class _Tracer:
             for value in node.inputs
             if value is not ABSENT
         }
-        untyped = [[onnx.ValueInfoProto(name=name) for name in names] for names in (feeds, proto.output)]
+        reads, writes = (
+            [onnx.ValueInfoProto(name=name) for name in names] for names in (feeds, proto.output)
+        )
         try:
             evaluator = ReferenceEvaluator(
-                helper.make_graph([proto], "", *untyped), opsets={proto.domain: self._opset}
+                helper.make_graph([proto], "", reads, writes), opsets={proto.domain: self._opset}
             )
             with np.errstate(all="ignore"):
                 results = evaluator.run(None, feeds)
