@@ -53,6 +53,10 @@ def write(path: Path, seed: int) -> None:
         matrix(f"blk.{layer}.ffn_down", WIDTH, FEED_FORWARD)
     norm("output_norm")
     matrix("output", len(vocabulary), WIDTH)
+    finish(writer)
+
+
+def finish(writer: gguf.GGUFWriter) -> None:
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

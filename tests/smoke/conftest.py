@@ -1,0 +1,81 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from llamake import cli, config, files, layout
+from llamake.host import Host
+from llamake.smoke import gpus
+from llamake.smoke.runner import Runner
+from smoke import stand_in
+
+
+@pytest.fixture(scope="session")
+def prepared(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prepared")
+    stand_in.prepare(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def real_release():
+    if not (folder := os.environ.get("LLAMAKE_TEST_RELEASE")):
+        pytest.skip("set LLAMAKE_TEST_RELEASE to a release tree, to test real binaries")
+    return Path(folder).absolute()
+
+
+class Workdir:
+    """A working directory with stand-in binaries, in which the smoke steps run."""
+
+    def __init__(self, catalog, prepared):
+        self.catalog, self.prepared = catalog, prepared
+        here = Host.here()
+        code = catalog.lattices[here.arch].encode(frozenset())
+        self.cpu, self.vulkan = f"{here}-cpu-{code}", f"{here}-vulkan-{code}"
+        self.calls = Path("calls").absolute()
+        self.calls.touch()
+        self.configure()
+
+    def configure(self, presets=None, skipped=None, **smoke):
+        given = config.resolve({"cache": "cache", "smoke": {"quantisations": "Q8_0"} | smoke})
+        run = {"config": given.model_dump(mode="json"), "tools": {}, "presets": presets or [self.cpu]}
+        files.write_json(layout.RUN, run | {"skipped": skipped or {}})
+
+    def pack(self, name, fault=""):
+        stand_in.pack(self.catalog[name].output, self.prepared, self.calls, fault)
+
+    def step(self, *words):
+        return cli.main(["step", *words, "--log", "logs/step.log"])
+
+    def smoke(self, name, fault=""):
+        """The verdict on a stand-in with this fault."""
+        self.pack(name, fault)
+        status = self.step("smoke", name)
+        kept = layout.smoke_verdict(name)
+        assert kept.exists() == (status == 0)
+        return json.loads((kept.parent / "failed" / kept.name if status else kept).read_text())
+
+    def report(self):
+        assert self.step("smoke_report") == 0
+        return json.loads(layout.SMOKE_REPORT.read_text())
+
+    def runs(self):
+        return self.calls.read_text().count("quantize --")
+
+
+@pytest.fixture
+def workdir(tmp_path, monkeypatch, catalog, prepared):
+    if Host.here().os != "linux":
+        pytest.skip("the stand-in is packed as a Linux preset")
+    (tmp_path / "with space").mkdir()
+    monkeypatch.chdir(tmp_path / "with space")
+    return Workdir(catalog, prepared)
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    """Gives this machine a Vulkan GPU; the test may change its driver."""
+    card = {"device": "Card (TM) 9", "driver": "1.0"}
+    monkeypatch.setattr(gpus, "vulkan", lambda lab: Runner(**card, backend="Vulkan", gpus=(card["device"],)))
+    return card

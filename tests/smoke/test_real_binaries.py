@@ -1,0 +1,97 @@
+"""Real binaries, from the release tree that LLAMAKE_TEST_RELEASE names."""
+
+from dataclasses import replace
+
+import gguf
+import numpy as np
+import pytest
+
+from llamake.host import Host
+from llamake.smoke import gpus, level2, model, placement
+from llamake.smoke.reference import Model
+from llamake.smoke.runner import Lab, NotRun
+from llamake.smoke.settings import QUANTISATIONS, SmokeSettings
+from llamake.tools import Tools
+
+
+@pytest.fixture
+def judge(real_release, catalog, tmp_path):
+    """The verdict on the first preset that matches, is in the release, and can run here."""
+
+    def judge(pattern, **settings):
+        lab = Lab(SmokeSettings(**settings), catalog.lattices, Tools.default(), tmp_path / "shared")
+        reason = f"the release has no {pattern}"
+        for preset in catalog.select([pattern]):
+            if not preset.is_probe and (packed := real_release / preset.file).is_file():
+                try:
+                    placement.choose(preset, lab)
+                except NotRun as why:
+                    reason = str(why)
+                    continue
+                return level2.judge(preset, packed, lab, tmp_path, lambda test, *_: test())
+        pytest.skip(reason)
+
+    return judge
+
+
+def assert_passed(verdict, kinds=QUANTISATIONS):
+    assert verdict["status"] == "passed", verdict
+    assert list(verdict["quantisations"]) == kinds
+
+
+@pytest.mark.parametrize("pattern", [f"{Host.here()}-cpu-*", "x86_64-windows-cpu-*"])
+def test_every_quantisation_agrees_with_the_reference(judge, pattern):
+    assert_passed(judge(pattern))
+
+
+@pytest.mark.parametrize("name", ["x86_64-linux-cpu-kkkkk", "aarch64-linux-cpu-kk"])
+def test_every_quantisation_agrees_on_the_poorest_cpu(judge, name):
+    """Quantised models have failed on the fallback CPU alone (llamafile #434)."""
+    verdict = judge(name, emulate=True)
+    assert_passed(verdict)
+    assert verdict["through"] == "qemu"
+
+
+def test_logits_are_really_compared(judge, monkeypatch):
+    """The reference forgets the tokens' positions."""
+    monkeypatch.setattr(Model, "_rotate", lambda self, x: x)
+    assert judge(f"{Host.here()}-cpu-*", quantisations=["Q4_0"])["reason"].startswith("wrong logits")
+
+
+def test_a_vulkan_binary_that_finds_no_device_fails(judge, monkeypatch):
+    def blinded(lab, real=gpus.vulkan):
+        runner = real(lab)
+        return replace(runner, environment={**runner.environment, "GGML_VK_VISIBLE_DEVICES": " "})
+
+    monkeypatch.setattr(gpus, "vulkan", blinded)
+    assert judge(f"{Host.here()}-vulkan-*", quantisations=["F16"])["reason"].startswith(
+        "fell back to the CPU"
+    )
+
+
+@pytest.mark.parametrize(
+    ("architecture", "extra"),
+    [
+        ("llama", {"rope_freqs.weight": 32}),
+        ("qwen2", {"blk.{}.attn_q.bias": 256, "blk.{}.attn_k.bias": 128, "blk.{}.attn_v.bias": 128}),
+        ("qwen3", {"blk.{}.attn_q_norm.weight": 64, "blk.{}.attn_k_norm.weight": 64}),
+    ],
+)
+def test_the_reference_knows_each_architecture(judge, prepared, tmp_path, architecture, extra):
+    source = gguf.GGUFReader(prepared / "source.gguf")
+    writer = gguf.GGUFWriter(tmp_path / "own.gguf", architecture)
+    for key, field in source.fields.items():
+        if key.startswith(("llama.", "tokenizer.")):
+            writer.add_key_value(key.replace("llama.", f"{architecture}."), field.contents(), *field.types)
+    writer.add_rope_freq_base(500)
+    tensors = {tensor.name: tensor.data for tensor in source.tensors}
+    random = np.random.default_rng(0)
+    for name, size in extra.items():
+        tensors |= {name.format(layer): random.uniform(0.5, 1.5, size) for layer in range(model.LAYERS)}
+    for name, values in tensors.items():
+        writer.add_tensor(name, np.asarray(values, np.float32))
+    model.finish(writer)
+    verdict = judge(
+        f"{Host.here()}-cpu-*", model=tmp_path / "own.gguf", quantisations=["F16"], tolerance=0.05
+    )
+    assert_passed(verdict, ["F16"])
