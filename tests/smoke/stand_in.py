@@ -1,4 +1,4 @@
-"""A scripted `llama`: a shell script that hands out prepared results, with a fault where a test asks for one."""
+"""A scripted `llama`: a shell script that hands out prepared results, with a fault if asked."""
 
 import json
 import shlex

@@ -7,7 +7,9 @@ import pytest
 
 from llamake import files, layout
 
-WRITE = """echo '{"status": "%s", "reason": "%s", "device": "Card", "launches": 20}' >"$(echo "$4" | cut -d'"' -f10)" """
+WRITE = """result=$(echo "$4" | sed 's/.*"result": "//; s/".*//')
+echo '{"status": "%s", "reason": "%s", "device": "Card", "launches": 20}' >"$result"
+"""
 
 
 @pytest.fixture

@@ -48,7 +48,7 @@ def write_for_tree(reports: Path, binaries: Mapping[Preset, Path], audited: bool
 
 
 def _smoke_summary(presets: Sequence[Preset], skipped: Mapping[str, str]) -> Summary:
-    """smoke.json if it is up to date. A failed test keeps its job from running, so then it is written here."""
+    """smoke.json if it is up to date. After a failed test its job does not run, so it is written here."""
     path = layout.SMOKE_REPORT
     device, found = summary.gather(presets, skipped)
     written: Summary = json.loads(path.read_bytes()) if path.is_file() else {}

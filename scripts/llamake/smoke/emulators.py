@@ -64,6 +64,7 @@ def wine(lab: Lab) -> Runner:
     home = lab.shared / "wine"
     environment = {
         "HOME": str(home),
+        "TMPDIR": str(home),
         "WINEPREFIX": str(home / "prefix"),
         "WINEDEBUG": "-all",
         # No offer to download Mono or Gecko, no menu entries, and no debugger that waits after a crash.

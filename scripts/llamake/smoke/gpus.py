@@ -80,7 +80,7 @@ def vulkan(lab: Lab) -> Runner:
 
 
 def _vulkan_for_llama(preset: Preset, lab: Lab) -> Runner:
-    """On lavapipe nearly all the time goes into compiling the shaders for matrix products, so ask for few and plain ones."""
+    """On lavapipe nearly all the time goes into compiling matrix shaders, so ask for few and plain ones."""
     runner = vulkan(lab)
     if not runner.software:
         return runner

@@ -35,7 +35,7 @@ _DEVICE = re.compile(r"using device \S+ \((.*?)\)(?: \([^()]*\))? - \d+ MiB free
 
 @dataclass(frozen=True)
 class Logits:
-    """What `perplexity` saves: the second half of a window, to 16 bits, and cut off far below the best token."""
+    """What `perplexity` saves: the second half of a window, to 16 bits, cut off far below the best token."""
 
     tokens: Tokens
     first: int
@@ -79,7 +79,7 @@ class Llama:
             *self._placing,
         ]
         words += ["-c", str(window), "-b", str(window), "-ub", str(batch), "--no-warmup", "--fit", "off"]
-        # llama.cpp logs from a thread that it does not wait for, so a quick run on a busy machine may lose its log.
+        # llama.cpp does not wait for its logging thread, so a quick run on a busy machine may lose its log.
         for _ in range(3):
             said = self._run(what, "perplexity", *words, "--verbose", GGML_SCHED_DEBUG="2")[1]
             if _PRODUCT.search(said):

@@ -1,4 +1,4 @@
-"""The reference: a NumPy forward pass over a GGUF's dequantised weights. It owes nothing to llama.cpp's code."""
+"""The reference: a NumPy forward pass over a GGUF's dequantised weights. It owes nothing to the binary."""
 
 import re
 from pathlib import Path

@@ -20,7 +20,7 @@ class ReleaseTree:
 
 
 def read(folder: Path, catalog: Catalog, patterns: Sequence[str]) -> ReleaseTree:
-    """With a manifest, the files that it lists, checked against their hashes; without one, those that are there."""
+    """The files that its manifest lists, checked against their hashes; without one, those that are there."""
     if not folder.is_dir():
         raise LlamakeError(
             f"{folder} is not a folder", "give a release tree, such as the output folder of a run"

@@ -42,7 +42,7 @@ class Runner:
     gpus: tuple[str, ...] = ()
     """The names of the devices that the binary may choose, where ggml is known to use the same names."""
     batch: int = 70
-    """The tokens of the prompt whose logits are checked: more than a tile of ggml's kernels, and no multiple of one."""
+    """The tokens of the prompt that is checked: more than a tile of ggml's kernels, and no multiple."""
     timed: bool = True
     session: Callable[[], AbstractContextManager[object]] = nullcontext
     """Surrounds all the commands of one test."""

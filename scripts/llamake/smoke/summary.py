@@ -111,7 +111,7 @@ def _slowdowns(
 def _diagnosis(device: Verdict, presets: Sequence[Verdict]) -> str:
     """Where the two levels together put the fault."""
     if device["status"] == FAILED:
-        return "Level 1 failed without llama.cpp: suspect the shader compiler, the driver or the card, not the build."
+        return "Level 1 failed: suspect the shader compiler, the driver or the card, not the build."
     same = [verdict for verdict in presets if "-vulkan-" in verdict["preset"] and verdict["status"] == FAILED]
     if device["status"] == PASSED and same:
         return "Level 1 passed and level 2 failed on the same device: suspect the build."

@@ -33,7 +33,7 @@ def run(binary: Path, runner: Runner, lab: Lab) -> dict[str, Any]:
     settings, folder = lab.settings, binary.parent
     source = _source(folder / "source.gguf", lab)
     llama = Llama(binary, runner, lab)
-    # ggml has other kernels for a batch of tokens than for one. Each path has its tokens, and how many go at a time.
+    # ggml has other kernels for a batch of tokens than for one. Here: the tokens, and how many at a time.
     paths = {"prompt": (runner.batch, runner.batch), "generation": (GENERATED_TOKENS, 1)}
     figures: dict[str, dict[str, float]] = {}
     with runner.session():
@@ -62,7 +62,7 @@ def _source(path: Path, lab: Lab) -> Model:
     if obstacle := source.obstacle():
         raise LlamakeError(
             f"there is no reference for {own}: it has {obstacle}",
-            f"give `smoke.model` a dense model in one file, of the architecture {' or '.join(PAIRS_NEIGHBOURS)}",
+            f"give a dense model in one file, of the architecture {' or '.join(PAIRS_NEIGHBOURS)}",
         )
     path.symlink_to(own)
     return source
@@ -72,8 +72,8 @@ def _check_weights(path: Path, source: Model, kind: str) -> Model:
     """The reference reads these weights too, so it would agree with a quantiser that wrote nonsense."""
     try:
         quantised = Model(path)
-    except LlamakeError as error:
-        raise LlamakeError(f"wrong weights: the {kind} model cannot be read", error.remedy) from None
+    except LlamakeError as unread:
+        raise LlamakeError(f"wrong weights: the {kind} model cannot be read", unread.remedy) from None
     shapes = [
         {name: tensor.shape.tolist() for name, tensor in m.tensors.items()} for m in (source, quantised)
     ]
@@ -105,7 +105,7 @@ def _check_logits(logits: Logits, quantised: Model, tolerance: float, what: str)
     if not (error := float(errors[row, token])) <= tolerance:
         raise LlamakeError(
             f"wrong logits: {what} is off by {error:.3g}, and {tolerance:g} is allowed",
-            f"at position {logits.first + row}, token {token} has the log-probability {found[row, token]:.3f}; "
-            f"the reference gives {expected[row, token]:.3f}",
+            f"at position {logits.first + row}, token {token} has the log-probability "
+            f"{found[row, token]:.3f}; the reference gives {expected[row, token]:.3f}",
         )
     return round(error, 4)
