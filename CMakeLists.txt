@@ -24,13 +24,18 @@ set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
 
 project(llamake C)
 
-# ccache hands the compiler relative paths, so both spellings of a folder are mapped.
-file(RELATIVE_PATH relative_source "${CMAKE_BINARY_DIR}" "${LLAMAKE_SOURCE}")
-foreach(folder IN ITEMS "${CMAKE_BINARY_DIR}" "${LLAMAKE_SOURCE}" "${relative_source}")
-    add_compile_options(
-        "$<$<COMPILE_LANGUAGE:C,CXX,HIP,OBJC>:-ffile-prefix-map=${folder}/=>"
-        "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-ffile-prefix-map=${folder}/=>")
-endforeach()
+# Keeps a folder's name out of the binary. ccache hands the compiler relative paths, so both spellings are mapped.
+function(llamake_hide_folder folder)
+    file(RELATIVE_PATH relative "${CMAKE_BINARY_DIR}" "${folder}")
+    foreach(spelling IN LISTS folder relative)
+        add_compile_options(
+            "$<$<COMPILE_LANGUAGE:C,CXX,HIP,OBJC>:-ffile-prefix-map=${spelling}/=>"
+            "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-ffile-prefix-map=${spelling}/=>")
+    endforeach()
+endfunction()
+
+llamake_hide_folder("${CMAKE_BINARY_DIR}")
+llamake_hide_folder("${LLAMAKE_SOURCE}")
 
 if(LLAMA_INSTALL_PROBE)
     add_subdirectory("${LLAMAKE_WORKFLOW}/scripts/probes" probe)

@@ -44,3 +44,35 @@ rule tools:
         mem_mb=500,
     shell:
         "llamake step tools {wildcards.env:q} --log {log:q}"
+
+
+rule tls:
+    """Fetch and verify BoringSSL."""
+    localrule: True
+    input:
+        layout.REQUEST / "tls",
+    output:
+        layout.addition_index("tls"),
+    log:
+        "logs/tls.log",
+    resources:
+        mem_mb=300,
+    shell:
+        "llamake step tls --log {log:q}"
+
+
+rule ui:
+    """Build the chat page, once for all presets."""
+    localrule: True
+    input:
+        layout.SOURCE_INDEX,
+        lambda wildcards: pipeline.tools("node", "cmake"),
+    output:
+        layout.addition_index("ui"),
+    log:
+        "logs/ui.log",
+    threads: 2
+    resources:
+        mem_mb=3000,
+    shell:
+        "llamake step ui --threads {threads} --log {log:q}"

@@ -49,7 +49,7 @@ def solve(env: envs.Env, host: Host) -> dict[str, str]:
 
 def main(names: list[str]) -> None:
     for env in envs.environments():
-        if names and env.name not in names:
+        if (names and env.name not in names) or not (env.conda or env.wheels or env.sdist):
             continue
         for path, host in {env.pin_file(host): host for host in HOSTS}.items():
             try:

@@ -26,6 +26,10 @@ if(LLAMA_INSTALL_WHOLE_PROGRAM)
     add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${feature_flags}>")
 endif()
 
+if(LLAMAKE_TLS)
+    include("${CMAKE_CURRENT_LIST_DIR}/tls.cmake")
+endif()
+
 add_subdirectory("${LLAMAKE_SOURCE}" llama.cpp EXCLUDE_FROM_ALL)
 
 foreach(target IN ITEMS llama-app ggml-cpu)
@@ -50,4 +54,8 @@ if(LLAMAKE_SHADERS)
     set_property(TARGET ggml-vulkan PROPERTY SOURCES
         ${sources} "${LLAMAKE_SHADERS}/lookups.cpp" "${LLAMAKE_SHADERS}/modules.S")
     target_include_directories(ggml-vulkan PRIVATE "${LLAMAKE_SHADERS}")
+endif()
+
+if(LLAMAKE_UI)
+    include("${CMAKE_CURRENT_LIST_DIR}/ui.cmake")
 endif()

@@ -103,10 +103,9 @@ class Build:
 def _ccache_environment(component: Component, tools: Tools, folder: Path) -> dict[str, str]:
     with writing_to(tools.cache):
         make_shared(tools.cache, tools.cache / CCACHE)
-    target = component.target
     # ccache sees only our scripts, so it is told what stands behind them.
     command = toolchain.programs(component.backend, component.preset, tools)["c++"][1:]
-    compiler = [command, [tools.identity(name) for name in target.tools], process.passed_environment()]
+    compiler = [command, [tools.identity(name) for name in component.compiler_tools], process.passed_environment()]
     return {
         "CCACHE_DIR": str(tools.cache / CCACHE),
         "CCACHE_CONFIGPATH": os.devnull,

@@ -41,14 +41,23 @@ class Component:
         return self.backend.target(self.preset)
 
     @property
+    def compiler_tools(self) -> tuple[str, ...]:
+        """Those that a compile or a link reads."""
+        return self.target.tools + (self.backend.library_tools() if self.kind is Kind.LIBRARY else ())
+
+    @property
     def tools(self) -> tuple[str, ...]:
-        """Those that decide its bytes."""
-        own = self.backend.library_tools() if self.kind is Kind.LIBRARY else ()
-        return ("cmake", "ninja", *self.target.tools, *own)
+        """All that decide its bytes."""
+        return ("cmake", "ninja", *self.compiler_tools)
 
     @property
     def needs_shaders(self) -> bool:
         return self.kind is Kind.LIBRARY and self.backend.needs_shaders
+
+    @property
+    def takes_additions(self) -> bool:
+        """Whether `tls` and `ui` change it, or the link that it records."""
+        return self.kind in (Kind.CORE, Kind.LIBRARY)
 
     @property
     def archive(self) -> Path:

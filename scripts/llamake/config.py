@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, field_validator
 
 from llamake import catalog, documents, envs, layout
 from llamake.audit.settings import AuditSettings
@@ -17,6 +17,7 @@ from llamake.smoke.settings import SmokeSettings
 from llamake.tools import default_cache
 
 DEFAULTS = layout.WORKFLOW / "config" / "config.yaml"
+BORINGSSL = layout.WORKFLOW / "config" / "boringssl.yaml"
 
 _DEFINITION = re.compile(r"(?:-D\s*)?([\w.+-]+)(?::[A-Za-z]+)?=(.*)", re.DOTALL)
 
@@ -37,6 +38,14 @@ def _cmake_variables(value: Any) -> Any:
     return variables
 
 
+def _tls_source(value: Any) -> Any:
+    """`true` stands for the default BoringSSL."""
+    try:
+        return documents.read_yaml(BORINGSSL) if TypeAdapter(bool).validate_python(value) else None
+    except ValidationError:
+        return value
+
+
 class Config(Strict):
     source: Source
     presets: Annotated[list[Word], Listed] = Field(min_length=1)
@@ -48,10 +57,18 @@ class Config(Strict):
     cmake_args: Annotated[dict[str, str], BeforeValidator(_cmake_variables)] = Field(default_factory=dict)
     patches: Annotated[list[UserPath], Listed] = Field(default_factory=list)
     accept_missing: Annotated[list[Word], Listed] = Field(default_factory=list)
+    tls: Annotated[Source | None, BeforeValidator(_tls_source)] = None
+    ui: bool = False
+    gpu_partition: str = ""
     lattice: UserPath = catalog.LATTICE
     backends: UserPath = catalog.BACKENDS
     audit: AuditSettings = Field(default_factory=AuditSettings)
     smoke: SmokeSettings = Field(default_factory=SmokeSettings)
+
+    @property
+    def additions(self) -> list[str]:
+        """Which of `tls` and `ui` are on."""
+        return ["tls"] * bool(self.tls) + ["ui"] * self.ui
 
     @field_validator("tools")
     @classmethod

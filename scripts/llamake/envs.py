@@ -52,5 +52,10 @@ def environments() -> list[Env]:
 
 
 @cache
+def is_pinned(tool: str, host: Host) -> bool:
+    return by_tool()[tool].pin_file(host).exists()
+
+
+@cache
 def by_tool() -> dict[str, Env]:
     return {tool: env for env in environments() for tool in env.tools}

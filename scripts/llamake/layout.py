@@ -27,6 +27,16 @@ KERNELS = OUTPUT / "smoke"
 SCRATCH_PREFIX = "scratch-"
 
 
+def addition(name: str) -> Path:
+    """The folder of BoringSSL's source (`tls`) or of the built chat page (`ui`)."""
+    return BUILD / name
+
+
+def addition_index(name: str) -> Path:
+    """Stands for that folder's content."""
+    return BUILD / f"{name}.json"
+
+
 def tools_stamp(env: str) -> Path:
     return BUILD / "tools" / f"{env}.json"
 

@@ -87,7 +87,7 @@ class Pipeline:
 
     def _configuring(self, part: Component) -> list[Path]:
         tree = [] if part.preset.is_probe else [layout.SOURCE_INDEX]
-        return [*tree, *self.tools("ccache", *part.tools), *self._compiler(part.target, toolchain.language(part.preset))]
+        return _unique(tree, self.tools("ccache", *part.tools), self._compiler(part.target, toolchain.language(part.preset)))
 
     @or_exit
     def variants_inputs(self) -> list[Path]:
@@ -95,7 +95,9 @@ class Pipeline:
 
     def component_inputs(self, name: str) -> list[Path]:
         part = self.components[name]
-        return self._configuring(part) + list(embedding.FILES.values()) * part.needs_shaders
+        additions = [layout.addition_index(addition) for addition in self.config.additions]
+        shaders = list(embedding.FILES.values())
+        return self._configuring(part) + additions * part.takes_additions + shaders * part.needs_shaders
 
     @or_exit
     def link_inputs(self, name: str) -> list[Path]:

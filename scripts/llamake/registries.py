@@ -1,11 +1,13 @@
 """Installs pinned packages from PyPI and conda-forge, without conda."""
 
 import asyncio
+import multiprocessing
 import os
 import shutil
 import sys
 import tempfile
 from collections.abc import Mapping
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from llamake import files, process
@@ -44,20 +46,28 @@ def download_sdist(requirement: str, sha256: str, target: Path) -> None:
 
 def install_conda(pins: Mapping[str, str], prefix: Path) -> None:
     """`pins` is a solved environment, so nothing is solved and no index is read."""
-    import rattler
-    from rattler.exceptions import InstallerError
+    from rattler import Channel
 
-    async def install(archives: list[Path], unpacked: Path) -> None:
-        records = [await rattler.RepoDataRecord.from_package_archive(archive) for archive in archives]
-        await rattler.install(records, prefix, unpacked, execute_link_scripts=False, show_progress=False)
-
-    channel = rattler.Channel(CHANNEL).base_url.rstrip("/")
+    channel = Channel(CHANNEL).base_url.rstrip("/")
     # Within the prefix, so that a killed install leaves nothing elsewhere.
     with tempfile.TemporaryDirectory(dir=prefix) as name:
         folder = Path(name)
         for package, sha256 in pins.items():
             download(f"{channel}/{package}", folder / package, sha256)
-        try:
-            asyncio.run(install([folder / package for package in pins], folder / "unpacked"))
-        except InstallerError as error:
-            raise LlamakeError(f"cannot install into {prefix}: {error}", "check the free space there") from None
+        # In a process of its own, because rattler's threads can crash an interpreter that is exiting.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            pool.submit(_link_packages, [folder / package for package in pins], prefix, folder / "unpacked").result()
+
+
+def _link_packages(archives: list[Path], prefix: Path, unpacked: Path) -> None:
+    import rattler
+    from rattler.exceptions import InstallerError
+
+    async def install() -> None:
+        records = [await rattler.RepoDataRecord.from_package_archive(archive) for archive in archives]
+        await rattler.install(records, prefix, unpacked, execute_link_scripts=False, show_progress=False)
+
+    try:
+        asyncio.run(install())
+    except InstallerError as error:
+        raise LlamakeError(f"cannot install into {prefix}: {error}", "check the free space there") from None

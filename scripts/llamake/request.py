@@ -24,12 +24,13 @@ def resolve(config: Config, presets: list[str], skipped: dict[str, str]) -> dict
     tools = Tools(config.cache, config.tools)
     identities = {name: tools.identity(name) for name in config.tools}
     matrix = [files.file_digest(config.lattice), files.file_digest(config.backends), _workflow_digest()]
-    build = [plain[key] for key in ("cache", "cmake_args", "accept_missing")]
+    build = [plain[key] for key in ("cache", "cmake_args", "accept_missing", "tls", "ui")]
     smoke_files = {key: files.file_digest(path) for key, path in config.smoke if isinstance(path, Path) and path.is_file()}
     sections = {
         "presets": [toolchain.COMMAND],
         "source": [plain["source"], source.folder_digest(config.source, config.cache), _digests(config.patches)],
         "build": [build, identities, process.passed_environment()],
+        "tls": [plain["tls"], trees.digest(config.tls.folder) if config.tls and config.tls.folder else None],
         "helpers": [config.helpers, config.mirror],
         "audit": [plain["audit"]],
         "smoke": [plain["smoke"], smoke_files, machine.fingerprint()],

@@ -1,5 +1,6 @@
 """The CMake variables that config and the source decide."""
 
+from llamake import layout
 from llamake.backends.base import Backend
 from llamake.job import Job
 from llamake.preset import Preset
@@ -11,5 +12,11 @@ def keyed(job: Job, tree: Tree) -> dict[str, str]:
     return {"LLAMA_BUILD_COMMIT": tree.commit} | job.config.cmake_args
 
 
-def complete(job: Job, tree: Tree, backend: Backend, preset: Preset) -> dict[str, str]:
-    return backend.settings(preset, job.tools, job.config.accept_missing) | keyed(job, tree)
+def of_additions(job: Job) -> dict[str, str]:
+    """Where BoringSSL and the chat page are, if config asks for them."""
+    return {f"LLAMAKE_{name.upper()}": str(layout.addition(name).absolute()) for name in job.config.additions}
+
+
+def of_library(job: Job, backend: Backend, preset: Preset) -> dict[str, str]:
+    """Those for a build folder in which the backend's own library is built."""
+    return backend.settings(preset, job.tools, job.config.accept_missing)

@@ -20,7 +20,7 @@ def test_all_makes_a_release_and_a_second_all_does_nothing(work):
     assert [name for name in work.steps if name.startswith("component/core")] == [CORE]
     assert work.says(BASELINE)["cpu"] == "baseline"
     said = work.says(AVX2)
-    assert (said["cpu"], said["dot"], said["file"]) == ("avx2", "204", "src/vocab.c Jan  1 1980")
+    assert (said["cpu"], said["dot"], said["file"]) == ("avx2", "204", "src/vocab.c")
     assert "core" not in said, "feature flags reached more than ggml-cpu"
     before = trees.times(work.folder / "output")
     for path in work.source.rglob("*"):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, ClassVar
 
+from llamake import envs, process
 from llamake.documents import Folded, Listed, Strict, Word
 from llamake.host import Host
 from llamake.lattice import Lattice, Lattices
@@ -84,6 +85,12 @@ class Backend(Strict):
 
     def obstacle(self, preset: Preset, host: Host, overrides: Mapping[str, Path]) -> str | None:
         """Why this host cannot build a `llama` preset; None if it can."""
+        target = self.target(preset)
+        if not target.triple and host != Host(preset.arch, preset.os):
+            return f"{self.name} is not cross-built, so it needs a machine that is {preset.arch}-{preset.os}"
+        tools = ("ccache", *target.tools, *self.library_tools())
+        if lacking := [name for name in tools if name not in overrides and not envs.is_pinned(name, host)]:
+            return f"no {' or '.join(lacking)} is pinned for {host}, and `tools` gives none"
         return None
 
     def programs(self, tools: Tools) -> dict[str, list[str]]:
@@ -91,7 +98,7 @@ class Backend(Strict):
         raise NotImplementedError
 
     def settings(self, preset: Preset, tools: Tools, accepted: list[str]) -> dict[str, str]:
-        """Further CMake variables for each component of a `llama` preset. `accepted` is `accept_missing`."""
+        """Further CMake variables for its library. `accepted` is `accept_missing`."""
         return {}
 
     def host_configs(self, cpu_code: str) -> list[str]:
@@ -101,6 +108,13 @@ class Backend(Strict):
     def table(self) -> list[dict[str, str]]:
         """Its rows in PRESETS.md, if its configs are not feature codes."""
         return []
+
+
+def native_programs(cc: Path, cxx: Path, *link_flags: str) -> dict[str, list[str]]:
+    """A gcc or clang, with the archiver that it names."""
+    found = {name: process.run([cc, f"-print-prog-name={name}"], "finding ar").strip() for name in ("ar", "ranlib")}
+    compilers = {"cc": [str(cc), *link_flags], "c++": [str(cxx), *link_flags]}
+    return compilers | {name: [path] for name, path in found.items()}
 
 
 def switch(value: bool) -> str:

@@ -1,8 +1,11 @@
 """The CUDA backend."""
 
-from llamake.backends.base import Backend, Names, Target
+from llamake import cards
+from llamake.backends.base import Backend, Names, Target, native_programs
+from llamake.errors import LlamakeError
 from llamake.lattice import Lattice
-from llamake.preset import Preset
+from llamake.preset import PROBE, Preset
+from llamake.tools import Tools
 
 
 class Cuda(Backend):
@@ -23,10 +26,28 @@ class Cuda(Backend):
         return {"LLAMA_INSTALL_PROBE_ARCHS": ",".join(self.configs), "CMAKE_CUDA_ARCHITECTURES": ";".join(self.configs)}
 
     def llama_target(self, preset: Preset) -> Target:
-        return Target(preset.group, ("cuda", "cc", "cxx"))
+        return Target(f"{preset.arch}-{preset.os}-gcc", ("cc", "cxx"))
+
+    def library_tools(self) -> tuple[str, ...]:
+        return ("cuda",)
+
+    def programs(self, tools: Tools) -> dict[str, list[str]]:
+        return native_programs(tools.path("cc"), tools.path("cxx"), "-s", "-static-libgcc", "-static-libstdc++")
+
+    def settings(self, preset: Preset, tools: Tools, accepted: list[str]) -> dict[str, str]:
+        toolkit = tools.path("cuda")
+        if not (toolkit / "bin" / "nvcc").is_file():
+            raise LlamakeError(f"the CUDA toolkit {toolkit} has no bin/nvcc", "give its top folder as tools.cuda")
+        return {
+            "CUDAToolkit_ROOT": str(toolkit),
+            "CMAKE_CUDA_COMPILER": str(toolkit / "bin" / "nvcc"),
+            "CMAKE_CUDA_HOST_COMPILER": str(tools.path("cxx")),
+        }
 
     def host_configs(self, cpu_code: str) -> list[str]:
-        return []
+        runnable = ([c for c in self.configs if card.runs(c)] for card in cards.nvidia() if card.visible)
+        best = [max(configs, key=cards.number) for configs in runnable if configs]
+        return [*best, PROBE] if best else []
 
     def table(self) -> list[dict[str, str]]:
         return [{"config": config, "GPU architecture": f"sm_{config}"} for config in self.configs]

@@ -1,9 +1,11 @@
 """The Metal backend, built on a Mac with Apple's compiler."""
 
-from llamake.backends.base import Backend, Name, Target, switch
+from llamake import cards
+from llamake.backends.base import Backend, Name, Target, native_programs, switch
 from llamake.documents import Strict
 from llamake.lattice import Lattice
 from llamake.preset import Preset
+from llamake.tools import Tools
 
 
 class Chip(Strict):
@@ -34,10 +36,15 @@ class Metal(Backend):
         }
 
     def llama_target(self, preset: Preset) -> Target:
-        return Target(f"{preset.group}-{self.configs[preset.config].macos}", ())
+        return Target(f"{preset.group}-{self.configs[preset.config].macos}", ("cc", "cxx"))
+
+    def programs(self, tools: Tools) -> dict[str, list[str]]:
+        # Apple's linker strips with -x and -S; it ignores -s.
+        return native_programs(tools.path("cc"), tools.path("cxx"), "-Wl,-x,-S", "-Qunused-arguments")
 
     def host_configs(self, cpu_code: str) -> list[str]:
-        return []
+        runnable = [config for config in self.configs if cards.number(config) <= cards.apple()[1]]
+        return [max(runnable, key=cards.number)] if runnable else []
 
     def table(self) -> list[dict[str, str]]:
         return [

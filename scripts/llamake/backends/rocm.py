@@ -1,10 +1,18 @@
 """The ROCm backend."""
 
 from fnmatch import fnmatchcase
+from pathlib import Path
 
-from llamake.backends.base import Backend, Names, Target, Words, switch
+from llamake import cards, layout
+from llamake.backends.base import Backend, Names, Target, Words, native_programs, switch
+from llamake.errors import LlamakeError
 from llamake.lattice import Lattice
-from llamake.preset import Preset
+from llamake.preset import PROBE, Preset
+from llamake.tools import Tools
+
+_ROCWMMA = "GGML_HIP_ROCWMMA_FATTN"
+# AMD's own layout, then Debian's.
+_CLANGS = ("llvm/bin/clang++", "lib/llvm/bin/clang++", "lib/llvm-*/bin/clang++")
 
 
 class Rocm(Backend):
@@ -25,7 +33,7 @@ class Rocm(Backend):
         return {
             config: {
                 self.option: "ON",
-                "GGML_HIP_ROCWMMA_FATTN": switch(self.uses_rocwmma(config)),
+                _ROCWMMA: switch(self.uses_rocwmma(config)),
                 "CMAKE_HIP_ARCHITECTURES": config,
             }
             for config in self.configs
@@ -37,8 +45,34 @@ class Rocm(Backend):
     def llama_target(self, preset: Preset) -> Target:
         return Target(preset.group, ("rocm",))
 
+    def programs(self, tools: Tools) -> dict[str, list[str]]:
+        cxx = _clang(tools)
+        return native_programs(cxx.with_name("clang"), cxx, "-s", "-Qunused-arguments")
+
+    def settings(self, preset: Preset, tools: Tools, accepted: list[str]) -> dict[str, str]:
+        root = tools.path("rocm")
+        settings = {"CMAKE_HIP_COMPILER": str(_clang(tools)), "CMAKE_PREFIX_PATH": str(root)}
+        wanted = self.uses_rocwmma(preset.config) and _ROCWMMA in (layout.SOURCE / "ggml/CMakeLists.txt").read_text()
+        if wanted and not (root / "include" / "rocwmma").is_dir():
+            if "rocwmma" not in accepted:
+                raise LlamakeError(
+                    f"the ROCm in {root} has no rocWMMA, so {preset.name} would lose its fast flash attention",
+                    "install rocWMMA, or accept the loss in config: accept_missing: [rocwmma]",
+                )
+            settings[_ROCWMMA] = "OFF"
+        return settings
+
     def host_configs(self, cpu_code: str) -> list[str]:
-        return []
+        present = [name for name in cards.amd() if name in self.configs]
+        return [*present, PROBE] if present else []
 
     def table(self) -> list[dict[str, str]]:
         return [{"config": config, "features": "rocWMMA" * self.uses_rocwmma(config)} for config in self.configs]
+
+
+def _clang(tools: Tools) -> Path:
+    root = tools.path("rocm")
+    for pattern in _CLANGS:
+        if found := sorted(root.glob(pattern)):
+            return found[-1]
+    raise LlamakeError(f"the ROCm in {root} has no {_CLANGS[0]}", "give its top folder, such as /opt/rocm, as tools.rocm")

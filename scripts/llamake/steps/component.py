@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from llamake import archives, cmake, components, files, keys, recipe, sourcekeys, variables
+from llamake import archives, cmake, components, files, keys, layout, recipe, sourcekeys, variables
 from llamake.components import Component, Kind
 from llamake.job import Job, cpu_seconds
 from llamake.shaders import embedding
@@ -26,8 +26,12 @@ def run(job: Job, name: str) -> None:
 def _from_source(job: Job, part: Component, inputs: dict[str, object]) -> None:
     tree = Tree.read()
     inputs |= sourcekeys.outline(tree.files) | {"option": variables.keyed(job, tree)}
-    settings = variables.complete(job, tree, part.backend, part.preset)
+    settings = {}
+    if part.takes_additions:
+        inputs |= {name: layout.addition_index(name) for name in job.config.additions}
+        settings |= variables.of_additions(job)
     if part.kind is Kind.LIBRARY:
+        settings |= variables.of_library(job, part.backend, part.preset)
         inputs["accept_missing"] = job.config.accept_missing
     if part.needs_shaders:
         inputs["shaders"] = {name: files.file_digest(path) for name, path in embedding.FILES.items()}
@@ -37,7 +41,7 @@ def _from_source(job: Job, part: Component, inputs: dict[str, object]) -> None:
         if job.restore(described | sourcekeys.contents(tree.files, reads), outputs):
             return
     start = cpu_seconds()
-    reads = _compile(job, part, settings)
+    reads = _compile(job, part, settings | variables.keyed(job, tree))
     sourcekeys.check_unchanged(tree.files, reads)
     job.save(described | sourcekeys.contents(tree.files, reads), outputs, cpu_seconds() - start)
     job.store.note_reads(keys.key(described), reads)
@@ -61,7 +65,7 @@ def _compile(job: Job, part: Component, settings: dict[str, str]) -> list[str]:
         members: dict[str, Path] = {name: folder / name for name in (*given, *targets)}
         if part.kind is not Kind.CPU:
             link = build.command(build.program)
-            recipe.Recipe.record(build.program, link, split, folder, job.tools, part.target.tools).write(folder)
+            recipe.Recipe.record(build.program, link, split, folder, job.tools, part.compiler_tools).write(folder)
             members[recipe.FILE] = folder / recipe.FILE
         archives.pack(members, part.archive)
         return sorted(build.reads(targets))

@@ -1,5 +1,6 @@
 """Prepare a build folder for `cmake --preset`, with the config of the last run."""
 
+import importlib
 from pathlib import Path
 
 from llamake import pipeline, source, toolchain, variables, zig
@@ -14,7 +15,10 @@ def run(job: Job, install_dir: str, build: str) -> None:
     if not preset.is_probe:
         with job.scratch() as scratch:
             source.prepare(job.config.source, job.config.patches, job.config.cache, scratch)
-        settings = variables.complete(job, source.Tree.read(), backend, preset)
+        for name in job.config.additions:
+            importlib.import_module(f"llamake.steps.{name}").run(job)
+        settings = variables.of_additions(job) | variables.of_library(job, backend, preset)
+        settings |= variables.keyed(job, source.Tree.read())
     runtimes = {(backend.target(preset).triple, toolchain.language(preset))}
     if backend.needs_shaders and not preset.is_probe:
         runtimes.add((toolchain.host_target().triple, "cxx"))

@@ -24,6 +24,6 @@ def run(job: Job, name: str) -> None:
             with files.aside(outputs["binary"], executable=True) as temporary:
                 (folder / recipe.program).rename(temporary)
 
-    target = backend.target(preset)
-    inputs = {"target": target.name, "tool": {tool: job.tools.identity(tool) for tool in target.tools}}
+    tools = {tool: job.tools.identity(tool) for part in parts for tool in part.compiler_tools}
+    inputs = {"target": backend.target(preset).name, "tool": tools}
     job.cached(link, inputs | {part.name: part.archive for part in parts}, outputs)

@@ -1,2 +1,2 @@
 #include "llama.h"
-const char *vocab_file(void) { return __FILE__ " " __DATE__; }
+const char *vocab_file(void) { return __FILE__; }

@@ -1,0 +1,8 @@
+# 12.8 is the oldest toolkit that knows sm_100 and sm_120, so its binaries run on the most drivers.
+conda: [cuda-version=12.8, cuda-nvcc-impl, cuda-cudart-static, cuda-driver-dev, libcublas-dev, libcublas-static]
+tools:
+  cuda:
+    path: "."
+    version: "12.8"
+    content: [bin/nvcc, bin/ptxas, bin/nvcc.profile, nvvm/bin/cicc, "include/cu*.h*", "include/cccl/**/*",
+      "lib64/libcudart*.a", "lib64/libcublas*.a", "targets/*/include/cu*.h*", "targets/*/lib/libcu*_static.a"]

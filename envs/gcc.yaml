@@ -1,0 +1,6 @@
+# The host compiler of CUDA presets, as nvcc does not accept zig; its sysroot sets the glibc that they need.
+# For Metal, give Apple's compiler under the same names in `tools`.
+conda: [gcc_impl_linux-64=13, gxx_impl_linux-64=13, sysroot_linux-64=2.28]
+tools:
+  cc: {path: "bin/{arch}-conda-linux-gnu-gcc", version: gcc 13}
+  cxx: {path: "bin/{arch}-conda-linux-gnu-g++", version: g++ 13}
