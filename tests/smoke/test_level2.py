@@ -128,17 +128,20 @@ def test_the_users_model_is_used_and_keyed_by_content(workdir, tmp_path):
     assert workdir.smoke(workdir.cpu)["reason"].startswith("wrong weights")
 
 
-def test_a_model_without_a_reference_is_refused(workdir, tmp_path):
+def test_a_model_without_a_reference_is_refused(workdir, tmp_path, capsys):
     own = tmp_path / "own.gguf"
     writer = gguf.GGUFWriter(own, "mamba")
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.close()
     workdir.configure(model=own)
-    assert 'it has the architecture "mamba"' in workdir.smoke(workdir.cpu)["reason"]
+    workdir.pack(workdir.cpu)
+    assert workdir.step("smoke", workdir.cpu) == 1
+    assert 'it has the architecture "mamba"' in capsys.readouterr().err
     own.write_text("<html>Not found</html>")
-    assert "is not a whole GGUF file" in workdir.smoke(workdir.cpu)["reason"]
-    assert workdir.runs() == 0
+    assert workdir.step("smoke", workdir.cpu) == 1
+    assert "is not a whole GGUF file" in capsys.readouterr().err
+    assert (workdir.runs(), workdir.report()["status"]) == (0, "not run")
 
 
 @pytest.mark.parametrize(

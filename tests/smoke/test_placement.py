@@ -68,7 +68,7 @@ def test_the_way_to_run(choose, emulated, name, through):
         ("x86_64-linux-vulkan-ylkkk", "this CPU lacks f16c, fma, avx2, bmi2, and an emulated one has no GPU"),
         ("aarch64-linux-vulkan-kk", "this CPU is not aarch64"),
         ("aarch64-windows-cpu-kk", "qemu-user runs no Windows program"),
-        ("x86_64-windows-vulkan-kkkkk", "it needs a Windows machine"),
+        ("x86_64-windows-vulkan-kkkkk", "only CPU presets are run under Wine"),
         ("x86_64-freebsd-cpu-kkkkk", "it needs a FreeBSD machine"),
         ("aarch64-macos-metal-m1", "it needs a macOS machine"),
         ("x86_64-linux-cuda-90", "there is no NVIDIA GPU"),

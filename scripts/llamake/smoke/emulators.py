@@ -12,10 +12,9 @@ from pydantic import RootModel
 
 from llamake import documents, files, layout, process
 from llamake.documents import Strict, Word
-from llamake.errors import LlamakeError
 from llamake.preset import Preset
 from llamake.smoke import machine
-from llamake.smoke.runner import Lab, NotRun, Runner
+from llamake.smoke.runner import Lab, NotRun, Runner, Unprepared
 
 MODELS = layout.WORKFLOW / "config" / "emulators.yaml"
 
@@ -92,10 +91,10 @@ def wine(lab: Lab) -> Runner:
                 call(server, "-p60")
                 if status := call(program, "cmd", "/c", "exit"):
                     cause = f"Wine does not start: it {process.ending(status)}"
-                    raise LlamakeError(cause, f"remove {home}, and check that `wine cmd` works")
+                    raise Unprepared(cause, f"remove {home}, and check that `wine cmd` works")
                 yield
             except subprocess.TimeoutExpired:
-                raise LlamakeError("Wine hung as it started", f"remove {home}, and try again") from None
+                raise Unprepared("Wine hung as it started", f"remove {home}, and try again") from None
             finally:
                 call(server, "-k")
                 call(server, "-w")

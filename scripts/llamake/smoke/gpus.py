@@ -17,7 +17,7 @@ from llamake import files, process
 from llamake.errors import LlamakeError
 from llamake.preset import Preset
 from llamake.smoke import machine, vulkan_devices
-from llamake.smoke.runner import Lab, NotRun, Runner
+from llamake.smoke.runner import Lab, NotRun, Runner, Unprepared
 
 AMD_NODES = Path("/sys/class/kfd/kfd/topology/nodes")
 QUERY_TIMEOUT_S = 120
@@ -74,7 +74,7 @@ def vulkan(lab: Lab) -> Runner:
     }
     if not (devices := listed()):
         cause = f"there is no GPU, and lavapipe does not load from {environment['VK_DRIVER_FILES']}"
-        raise LlamakeError(cause, "check `tools.lavapipe` and `tools.vulkan_loader`, if you set them")
+        raise Unprepared(cause, "check `tools.lavapipe` and `tools.vulkan_loader`, if you set them")
     name, driver = devices[0]["name"], devices[0]["driver"]
     return Runner(name, driver, software=True, environment=environment, backend="Vulkan", gpus=(name,))
 
@@ -97,7 +97,11 @@ def _tool(lab: Lab, name: str) -> Path:
         lab.tools.identity(name)
     except LlamakeError as unpinned:
         raise NotRun(f"there is no Vulkan GPU here, and {unpinned.cause}") from None
-    return lab.tools.path(name)
+    try:
+        return lab.tools.path(name)
+    except LlamakeError as error:
+        cause = f"the system's Vulkan loader is missing or lists no GPU, and {error.cause}"
+        raise Unprepared(cause, error.remedy) from None
 
 
 def _pinned_loader(lab: Lab, environment: Mapping[str, str]) -> dict[str, str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from llamake import files, layout, process
 from llamake.errors import LlamakeError
 from llamake.smoke import gpus, machine, verdicts
-from llamake.smoke.runner import Lab, NotRun
+from llamake.smoke.runner import Lab, NotRun, Unprepared
 from llamake.smoke.verdicts import Cached, Verdict
 
 
@@ -53,6 +53,8 @@ def judge(modules: list[Path], lab: Lab, scratch: Path, cached: Cached) -> Verdi
         inputs = {module.name: files.file_digest(module) for module in modules} | known
         more = {"cpu": machine.cpu_name(), "threads": lab.threads, "wgpu": importlib.metadata.version("wgpu")}
         cached(test, inputs | more, {"result": result})
+    except Unprepared:
+        raise
     except NotRun as reason:
         return verdicts.new(verdicts.NOT_RUN, str(reason))
     except LlamakeError as error:

@@ -9,7 +9,7 @@ from llamake import files
 from llamake.errors import LlamakeError
 from llamake.preset import Preset, executable_suffix
 from llamake.smoke import machine, placement, verdicts
-from llamake.smoke.runner import Lab, NotRun
+from llamake.smoke.runner import Lab, NotRun, Unprepared
 from llamake.smoke.verdicts import Cached, Verdict
 
 MAX_UNPACKED_BYTES = 8 << 30
@@ -38,6 +38,8 @@ def judge(preset: Preset, packed: Path, lab: Lab, scratch: Path, cached: Cached)
         tuning = {name: text for name, text in runner.environment.items() if name.startswith("GGML_")}
         asked = settings.model_dump(include={"quantisations", "tolerance"})
         cached(test, known | asked | {"variables": tuning}, {"figures": result})
+    except Unprepared:
+        raise
     except NotRun as reason:
         return verdicts.new(verdicts.NOT_RUN, str(reason), preset=preset.name, sha256=known["sha256"])
     except LlamakeError as error:

@@ -21,8 +21,10 @@ def choose(preset: Preset, lab: Lab) -> Runner:
         return on_gpu(preset, lab)
     if preset.os == here.os == "linux" and (lacking or lab.settings.emulate):
         return emulators.qemu(preset)
-    if preset.os != here.os and (preset.os != "windows" or on_gpu):
+    if preset.os not in (here.os, "windows"):
         raise NotRun(f"it needs a {system} machine")
+    if on_gpu:
+        raise NotRun("only CPU presets are run under Wine")
     if lacking:
         raise NotRun(f"this CPU {lacking}, and qemu-user runs no {system} program")
     return Runner(machine.cpu_name()) if preset.os == here.os else emulators.wine(lab)

@@ -48,8 +48,14 @@ class Model:
             return "several files"
         if (scaling := self._setting("rope.scaling.type", "none")) != "none":
             return f"{scaling} scaling of its rotary embedding"
-        unknown = next((name for name in self.tensors if not _KNOWN_TENSOR.fullmatch(name)), None)
-        return f"the tensor {unknown}" if unknown else ""
+        for name, tensor in self.tensors.items():
+            if not _KNOWN_TENSOR.fullmatch(name):
+                return f"the tensor {name}"
+            try:
+                self.values(name, slice(1))
+            except NotImplementedError:
+                return f"weights of the type {tensor.tensor_type.name}"
+        return ""
 
     def values(self, name: str, rows: slice | Tokens = slice(None)) -> Floats:
         tensor = self.tensors[name]

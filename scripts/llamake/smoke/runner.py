@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from llamake.errors import LlamakeError
 from llamake.lattice import Lattices
 from llamake.smoke.settings import SmokeSettings
 from llamake.tools import Tools
@@ -12,6 +13,10 @@ from llamake.tools import Tools
 
 class NotRun(Exception):
     """This machine cannot run the binary. The text is the reason."""
+
+
+class Unprepared(LlamakeError):
+    """The test itself lacks something, such as a usable model. It is an error, but no verdict."""
 
 
 @dataclass(frozen=True)

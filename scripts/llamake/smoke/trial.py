@@ -10,7 +10,7 @@ from llamake.errors import LlamakeError
 from llamake.smoke import model
 from llamake.smoke.llama import Llama, Logits
 from llamake.smoke.reference import PAIRS_NEIGHBOURS, Floats, Model
-from llamake.smoke.runner import Lab, Runner
+from llamake.smoke.runner import Lab, Runner, Unprepared
 
 log = logging.getLogger(__name__)
 
@@ -58,9 +58,12 @@ def _source(path: Path, lab: Lab) -> Model:
     if not (own := lab.settings.model):
         model.write(path, lab.settings.seed)
         return Model(path)
-    source = Model(own)
+    try:
+        source = Model(own)
+    except LlamakeError as unread:
+        raise Unprepared(unread.cause, unread.remedy) from None
     if obstacle := source.obstacle():
-        raise LlamakeError(
+        raise Unprepared(
             f"there is no reference for {own}: it has {obstacle}",
             f"give a dense model in one file, of the architecture {' or '.join(PAIRS_NEIGHBOURS)}",
         )
@@ -95,6 +98,8 @@ def _check_weights(path: Path, source: Model, kind: str) -> Model:
 
 def _check_logits(logits: Logits, quantised: Model, tolerance: float, what: str) -> float:
     found = logits.log_probabilities
+    if not 0 <= logits.tokens.min() <= logits.tokens.max() < len(quantised.tensors["token_embd.weight"].data):
+        raise LlamakeError(f"wrong logits: {what} read tokens that the model does not have")
     expected: Floats = quantised.log_probabilities(logits.tokens)[logits.first : -1]
     if found.shape != expected.shape:
         raise LlamakeError(f"wrong logits: {what} gave {found.shape} values, and not {expected.shape}")
