@@ -20,11 +20,11 @@ from onnx import helper
 from torch.nn import functional
 
 from llamake.gpu import provision, selftest
-from llamake.gpu.kernels import Shape
 from llamake.gpu.model import Model
 from llamake.gpu.plan import Array
 from llamake.gpu.planner import make_plan
 from llamake.gpu.runtime import Runtime
+from llamake.gpu.walk import Shape
 
 WARM_UPS = 5
 REPEATS = 20

@@ -72,7 +72,8 @@ void score(int q_start, int k_start, int first_query, int first_key) {
             [[unroll]] for (int i = 0; i < 4; i++) {
                 vec4 query = area[(4 * y + i) * SLAB_PITCH + d];
                 [[unroll]] for (int c = 0; c < 4; c++) {
-                    scores[i] = fma(vec4(query[c]), vec4(keys[0][c], keys[1][c], keys[2][c], keys[3][c]), scores[i]);
+                    vec4 column = vec4(keys[0][c], keys[1][c], keys[2][c], keys[3][c]);
+                    scores[i] = fma(vec4(query[c]), column, scores[i]);
                 }
             }
         }
@@ -90,11 +91,14 @@ void accumulate(int v_start, int first_key, int end) {
         barrier();
         [[unroll]] for (int g = 0; g < 4; g++) {
             vec4 weights[4];
-            [[unroll]] for (int i = 0; i < 4; i++) weights[i] = area[(4 * y + i) * WEIGHT_PITCH + ((slab >> 2) & 12) + g];
+            int quad = ((slab >> 2) & 12) + g;
+            [[unroll]] for (int i = 0; i < 4; i++) weights[i] = area[(4 * y + i) * WEIGHT_PITCH + quad];
             [[unroll]] for (int j = 0; j < 4; j++) {
                 [[unroll]] for (int s = 0; s < SPANS; s++) {
                     vec4 value = area[V_SLAB + (4 * g + j) * V_PITCH + x + 16 * s];
-                    [[unroll]] for (int i = 0; i < 4; i++) sums[i][s] = fma(vec4(weights[i][j]), value, sums[i][s]);
+                    [[unroll]] for (int i = 0; i < 4; i++) {
+                        sums[i][s] = fma(vec4(weights[i][j]), value, sums[i][s]);
+                    }
                 }
             }
         }
@@ -165,7 +169,8 @@ void main() {
         // A query that may see no key gives zeros, as ONNX defines.
         float factor = total[i] == 0.0 ? 0.0 : 1.0 / total[i];
         [[unroll]] for (int s = 0; s < SPANS; s++) {
-            if (max(query - p.queries, x + 16 * s - p.value_quads) < 0) result[row + x + 16 * s] = sums[i][s] * factor;
+            int quad = x + 16 * s;
+            if (max(query - p.queries, quad - p.value_quads) < 0) result[row + quad] = sums[i][s] * factor;
         }
     }
 }

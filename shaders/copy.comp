@@ -9,7 +9,7 @@ layout(binding = 2, std430) readonly buffer Source { Pack source[]; };
 #ifdef TILED
 // The target is contiguous along axis 0 and the source along axis 1. A workgroup turns one tile,
 // so that both are accessed in whole lines.
-const int TILE = 64;
+const ivec2 TILE = ivec2(WIDTH == 4 ? 64 : 32, 64);
 
 // `at` locates the tile's corner, and `last` is the greatest index from there on each of the two axes.
 #if WIDTH == 4
@@ -27,24 +27,32 @@ void turn(ivec4 at, ivec2 last) {
 }
 #else
 // The tile turns in shared memory, whose odd pitch spreads a column over the banks.
-const int PITCH = TILE + 1;
-const int LINES = THREADS / TILE;
-shared float tile[TILE * PITCH];
+const int PITCH = TILE.y + 1;
+const int HELD = TILE.x * TILE.y / THREADS;
+shared float tile[TILE.x * PITCH];
+
+// The places in the tile that a thread reads, and those that it writes.
+ivec2 read_place(int i) {
+    return ivec2(quotient(thread_index(), TILE.y) + i * (THREADS / TILE.y), thread_index() & (TILE.y - 1));
+}
+
+ivec2 write_place(int i) {
+    return ivec2(thread_index() & (TILE.x - 1), quotient(thread_index(), TILE.x) + i * (THREADS / TILE.x));
+}
 
 void turn(ivec4 at, ivec2 last) {
-    int along = remainder(thread_index(), TILE);
-    int line = quotient(thread_index(), TILE);
-    float held[TILE / LINES];
-    [[unroll]] for (int i = 0; i < TILE / LINES; i++) {
-        held[i] = source[at.x + min(line + i * LINES, last.x) * walk.strides[0].x + min(along, last.y)];
+    float held[HELD];
+    [[unroll]] for (int i = 0; i < HELD; i++) {
+        ivec2 own = min(read_place(i), last);
+        held[i] = source[at.x + own.x * walk.strides[0].x + own.y];
     }
-    [[unroll]] for (int i = 0; i < TILE / LINES; i++) tile[(line + i * LINES) * PITCH + along] = held[i];
+    [[unroll]] for (int i = 0; i < HELD; i++) tile[read_place(i).x * PITCH + read_place(i).y] = held[i];
     barrier();
-    [[unroll]] for (int i = 0; i < TILE / LINES; i++) {
-        int across = line + i * LINES;
-        if (max(along - last.x, across - last.y) <= 0) {
-            target[at.y + across * walk.strides[1].y + along] = tile[along * PITCH + across];
-        }
+    [[unroll]] for (int i = 0; i < HELD; i++) held[i] = tile[write_place(i).x * PITCH + write_place(i).y];
+    if (write_place(0).x > last.x) return;
+    [[unroll]] for (int i = 0; i < HELD; i++) {
+        ivec2 own = write_place(i);
+        if (own.y <= last.y) target[at.y + own.y * walk.strides[1].y + own.x] = held[i];
     }
 }
 #endif

@@ -15,7 +15,8 @@ Pack rotated(Pack partner, Pack entry) {
 #if WIDTH == 4
     ivec4 from = ivec4(abs(entry)) - 1;
     partner = vec4(
-        component(partner, from.x), component(partner, from.y), component(partner, from.z), component(partner, from.w));
+        component(partner, from.x), component(partner, from.y),
+        component(partner, from.z), component(partner, from.w));
 #endif
     return sign(entry) * partner;
 }

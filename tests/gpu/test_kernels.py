@@ -25,6 +25,7 @@ def check_with_reference(sketch, engine):
         ((3, 68, 132), [0, 2, 1], "copy_tiled_x4"),
         ((20, 3, 72), [2, 1, 0], "copy_tiled_x4"),
         ((67, 2, 129), [1, 2, 0], "copy_tiled_x1"),
+        ((131, 97), [1, 0], "copy_tiled_x1"),
         ((70, 9, 8), [1, 0, 2], "copy_x4"),
         ((2, 3, 4, 5, 6, 7), [5, 4, 3, 2, 1, 0], "copy_x1"),
     ],

@@ -56,11 +56,13 @@ def test_it_runs_in_chunks_and_saves_the_results(sketch, plan):
     assert_close(dict(np.load("out.npz")), sketch.model().run_on_cpu(sketch.inputs))
 
 
-def test_without_any_driver_it_runs_on_lavapipe_and_says_so(sketch):
+@pytest.mark.parametrize("lacking", ["driver", "loader"])
+def test_a_machine_without_vulkan_uses_lavapipe_and_says_so(sketch, tmp_path, lacking):
+    # An empty library ahead of the system's makes that one impossible to load.
+    (tmp_path / "libvulkan.so.1").touch()
+    hidden = {"driver": {"VK_DRIVER_FILES": "none"}, "loader": {"LD_LIBRARY_PATH": str(tmp_path)}}[lacking]
     command = [sys.executable, "-m", "llamake", "plan", *RUN, "--device", "GPU"]
-    done = subprocess.run(
-        command, env=os.environ | {"VK_DRIVER_FILES": "none"}, capture_output=True, text=True
-    )
+    done = subprocess.run(command, env=os.environ | hidden, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert done.stdout.endswith("(software)\n")
     assert_close(dict(np.load("out.npz")), sketch.model().run_on_cpu(sketch.inputs))

@@ -5,10 +5,11 @@ import shutil
 
 import pytest
 
-from llamake.gpu import provision, selftest
+from llamake.gpu import selftest
 from llamake.gpu.block import Block
 from llamake.gpu.planner import make_plan
 from llamake.gpu.runtime import Runtime
+from llamake.layout import KERNEL_TABLE
 from llamake.shaders import glslc, table
 from llamake.tools import Tools
 
@@ -50,8 +51,8 @@ def assert_fails_at_first_launch_of(variant, report):
     ],
 )
 def test_a_wrong_kernel_is_named_at_its_first_launch(device, modules, tmp_path, variant, right, wrong):
-    (entry,) = (entry for entry in table.load(provision.TABLE) if entry.name == variant)
-    sources = shutil.copytree(provision.TABLE.parent, tmp_path / "shaders")
+    (entry,) = (entry for entry in table.load(KERNEL_TABLE) if entry.name == variant)
+    sources = shutil.copytree(KERNEL_TABLE.parent, tmp_path / "shaders")
     text = (sources / entry.source).read_text()
     assert right in text
     (sources / entry.source).write_text(text.replace(right, wrong))

@@ -7,7 +7,8 @@ import numpy as np
 from llamake.gpu import kernels
 from llamake.gpu.builder import Builder
 from llamake.gpu.graph import ABSENT, FLOAT, Node, Value, broadcasts
-from llamake.gpu.kernels import MAX_HEAD_SIZE, Shape, broadcast_strides, dense_strides
+from llamake.gpu.kernels import MAX_HEAD_SIZE
+from llamake.gpu.walk import Shape, broadcast_strides, dense_strides
 
 NEUTRAL = {"softcap": 0.0, "softmax_precision": 1, "left_window_size": -1, "right_window_size": -1}
 """Attributes that the kernel serves only at the value where they change nothing."""

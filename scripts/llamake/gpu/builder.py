@@ -9,8 +9,9 @@ import numpy as np
 
 from llamake.gpu import kernels
 from llamake.gpu.graph import Graph, Value
-from llamake.gpu.kernels import Parameters, Shape, Walk, broadcast_strides, dense_strides, tiles
+from llamake.gpu.kernels import Parameters
 from llamake.gpu.plan import Buffer, Launch, Plan, Role, Tensor
+from llamake.gpu.walk import Shape, Walk, broadcast_strides, dense_strides, tiles
 
 MAX_GROUPS = 65_535
 """The workgroups in one dimension that every Vulkan device allows."""

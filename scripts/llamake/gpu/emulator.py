@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from llamake.gpu import kernels
-from llamake.gpu.kernels import Shape, Walk
 from llamake.gpu.plan import Array, Launch, Plan
+from llamake.gpu.walk import Shape, Walk
 
 QUERY_BLOCK = 256
 """Queries scored at a time, so that memory grows with the keys and not with their square."""

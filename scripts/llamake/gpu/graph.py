@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from llamake.errors import LlamakeError
-from llamake.gpu.kernels import Shape
 from llamake.gpu.plan import Array
+from llamake.gpu.walk import Shape
 
 FLOAT = np.dtype(np.float32)
 

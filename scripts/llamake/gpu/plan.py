@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 from numpy.typing import NDArray
 
-from llamake.gpu.kernels import Parameters, Shape
+from llamake.gpu.kernels import Parameters
+from llamake.gpu.walk import Shape
 
 Array = NDArray[Any]
 Role = Literal["input", "weight", "working", "output"]

@@ -7,10 +7,10 @@ from llamake.gpu import attention, kernels, rotary
 from llamake.gpu.builder import Builder, scalar
 from llamake.gpu.fusion import fuse
 from llamake.gpu.graph import Graph, Node, Value, broadcasts, permutation, slice_steps
-from llamake.gpu.kernels import broadcast_strides, dense_strides
 from llamake.gpu.model import Model
 from llamake.gpu.plan import Array, Plan
 from llamake.gpu.trace import trace
+from llamake.gpu.walk import broadcast_strides, dense_strides
 
 VIEWS = ("Reshape", "Squeeze", "Unsqueeze", "Flatten", "Identity")
 ELEMENTWISE = ("Add", "Sub", "Mul", "Div", "Fma", "Sin", "Cos", "Swish")

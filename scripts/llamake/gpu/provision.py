@@ -1,15 +1,13 @@
 """The kernels' modules and a device, from the pinned tools. A release tree brings its own modules instead."""
 
 from llamake.gpu.adapter import Device, open_device
-from llamake.layout import WORKFLOW
+from llamake.layout import KERNEL_TABLE
 from llamake.shaders import glslc, table
 from llamake.tools import Tools
 
-TABLE = WORKFLOW / "shaders" / "kernels.yaml"
-
 
 def modules() -> dict[str, bytes]:
-    return glslc.compile_all(table.load(TABLE), TABLE.parent, Tools.default())
+    return glslc.compile_all(table.load(KERNEL_TABLE), KERNEL_TABLE.parent, Tools.default())
 
 
 def device() -> Device:

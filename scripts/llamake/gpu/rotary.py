@@ -7,8 +7,8 @@ import numpy as np
 from llamake.gpu import kernels
 from llamake.gpu.builder import Builder
 from llamake.gpu.graph import Node, Value
-from llamake.gpu.kernels import Walk, broadcast_strides, dense_strides
 from llamake.gpu.plan import Array
+from llamake.gpu.walk import Walk, broadcast_strides, dense_strides
 
 MAX_COLUMNS = 1 << 24
 """The rotation travels as floats, which count exactly up to here."""

@@ -10,8 +10,8 @@ import wgpu
 
 from llamake.errors import LlamakeError
 from llamake.gpu.adapter import Device
-from llamake.gpu.kernels import tiles
 from llamake.gpu.plan import Array, Launch, Plan
+from llamake.gpu.walk import tiles
 
 SLOT = 256
 """The bytes for one launch's parameters: the largest alignment that a device may ask of a uniform buffer."""

@@ -1,5 +1,6 @@
 """Level 1 of the smoke test: the device runs a transformer block, without llama.cpp."""
 
+import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,17 +14,20 @@ from llamake.gpu.plan import Array, Plan
 from llamake.gpu.planner import make_plan
 from llamake.gpu.runtime import Runtime
 
-GPU_BLOCK = Block(tokens=2048, width=2048, heads=32, key_heads=8, feed_forward=8192)
+GPU_BLOCK = Block(tokens=1024, width=2048, heads=32, key_heads=8, feed_forward=8192)
 """A layer of Llama 3.2 1B."""
 SOFTWARE_BLOCK = Block(tokens=128, width=576, heads=9, key_heads=3, feed_forward=1536)
 """A layer of SmolLM2 135M, as a software device is thousands of times slower."""
 
+WARM_UP_S = 1.0
+"""A GPU lowers its clock while the CPU checks it, and needs a steady load to raise it again."""
+
 TOLERANCE = 1e-4
-"""Of an element's size plus the typical one. Float32 arithmetic stays within it, and float16 does not."""
+"""Of an element's size plus the typical one. Float32 stays within it, and float16 does not."""
 
 
 def run(device: Device, modules: Mapping[str, bytes], block: Block | None = None) -> dict[str, Any]:
-    """Check each launch against the CPU and the whole block against onnxruntime, and then time the kernels."""
+    """Check each launch against the CPU and the whole block against onnxruntime; then time the kernels."""
     block = block or (SOFTWARE_BLOCK if device.software else GPU_BLOCK)
     repeats = 3 if device.software else 20
     model, inputs = block.model(), block.inputs()
@@ -38,6 +42,9 @@ def run(device: Device, modules: Mapping[str, bytes], block: Block | None = None
             raise LlamakeError(
                 f"each launch is right alone, but in one submission the block is wrong: {fault}"
             )
+        warm = time.monotonic() + (0 if device.software else WARM_UP_S)
+        while time.monotonic() < warm:
+            runtime.time(repeats)
         kernels = speeds(plan, runtime.time(repeats))
     except LlamakeError as error:
         reason = " ".join(str(error).split())

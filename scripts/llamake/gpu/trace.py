@@ -9,9 +9,9 @@ from onnx import helper, numpy_helper, shape_inference
 
 from llamake.errors import LlamakeError
 from llamake.gpu.graph import ABSENT, FLOAT, Graph, Node, Refusal, Value
-from llamake.gpu.kernels import MAX_RANK
 from llamake.gpu.model import Model, label
 from llamake.gpu.plan import Array
+from llamake.gpu.walk import MAX_RANK
 
 MAX_ELEMENTS = 1 << 31
 MAX_FOLDED_ELEMENTS = 1 << 28
