@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from llamake import files, layout, trees
+from llamake import additions, files, layout, trees
 from llamake.backends.base import zig_target
 from llamake.errors import LlamakeError
 from llamake.release import licences, manifest
@@ -116,6 +116,21 @@ def test_the_licences_are_those_of_what_is_linked(tmp_path, preset, helpers, exp
     assert (tree / "licenses/llama.cpp/vendor/http/LICENSE").read_text() == "http's licence"
     notices = (tree / "licenses/llama.cpp/NOTICES.txt").read_text()
     assert "Copyright 2020 Image" in notices and "how to call it" not in notices
+
+
+def test_tls_and_ui_bring_their_licences_and_sources(tmp_path, monkeypatch):
+    prepare(tmp_path, [CPU], tls=str(tmp_path / "my ssl"), ui=True)
+    monkeypatch.chdir(tmp_path)
+    files.write(layout.SOURCE / "ui/apps/chat/LICENSE", "the page's")
+    for name, licence in [("tls", "LICENSE"), ("ui", "NOTICES.txt")]:
+        files.write(tmp_path / name / licence, name)
+        additions.place(name, tmp_path / name)
+    tree = seal(tmp_path)
+    assert parts(tree) >= {"boringssl", "chat-page", "chat-page-packages"}
+    result = manifest.read(tree)
+    assert result.additions["tls"].origin == {"folder": "(path)"}
+    assert result.additions["tls"].digest != result.additions["ui"].digest
+    assert "node" in result.of_kind("llama")[0].tools
 
 
 def test_a_missing_licence_is_said(tmp_path, caplog):

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from pydantic import Field, RootModel
 
-from llamake import documents
+from llamake import documents, layout
 from llamake.backends.base import Target, Words
 from llamake.documents import Listed, Strict
 from llamake.tools import Tools
@@ -31,6 +31,7 @@ Traits = frozenset[str]
 class _Part(Strict):
     when: Words
     tool: str = ""
+    addition: str = ""
     files: Annotated[list[str], Listed] = Field(default_factory=list)
     comments: Annotated[list[str], Listed] = Field(default_factory=list)
     note: str
@@ -52,18 +53,21 @@ def gather(programs: set[Traits], source: Path, tools: Tools) -> dict[str, bytes
     for name, part in documents.load(_Parts, TABLE).root.items():
         if not any(program.issuperset(part.when) for program in programs):
             continue
-        texts = dict(_texts(part, _folder(tools.path(part.tool)) if part.tool else source))
+        texts = dict(_texts(part, _root(part, source, tools)))
         found |= {f"{FOLDER}/{name}/{file}": text for file, text in texts.items()}
         note = part.note
         if (part.files or part.comments) and not texts:
-            place = part.tool or "the source"
+            place = part.tool or part.addition or "the source"
             log.warning("warning: %s holds no licence of %s, so the release ships without it", place, name)
             note += f" ITS LICENCE IS MISSING: {place} did not hold it."
         readme.append(f"{name}\n{textwrap.indent(textwrap.fill(note, 96), '    ')}\n")
     return found | {f"{FOLDER}/README.txt": "\n".join(readme).encode()}
 
 
-def _folder(tool: Path) -> Path:
+def _root(part: _Part, source: Path, tools: Tools) -> Path:
+    if not part.tool:
+        return layout.addition(part.addition) if part.addition else source
+    tool = tools.path(part.tool)
     return tool if tool.is_dir() else tool.resolve().parent
 
 

@@ -1,8 +1,9 @@
 # What is linked into a release's programs, and where its licence is. Each becomes licenses/NAME/.
 #
 #   when      it applies if one program has all of these traits: its kind (llama, probe, featcode, unzstd),
-#             backend, system, C library, tools, and for a helper `build` or `fetch`
-#   tool      the tool that holds the files; without one, they are in llama.cpp's source
+#             backend, system, C library, tools, `tls`, `ui`, and for a helper `build` or `fetch`
+#   tool      the tool that holds the files; or
+#   addition  `tls` or `ui`, if its folder does; with neither, they are in llama.cpp's source
 #   files     globs of licence files, which are copied
 #   comments  globs of source files; their copyright and licence comments are gathered in NOTICES.txt
 #   note      its line in licenses/README.txt
@@ -12,6 +13,23 @@ llama.cpp:
   files: [LICENSE, licenses/*, "vendor/**/LICEN[CS]E*", "vendor/**/COPYING*"]
   comments: [vendor/**/*, common/**/*, src/**/*, tools/mtmd/**/*, tools/server/*, ggml/src/*, ggml/src/ggml-cpu/**/*]
   note: llama.cpp, ggml and the libraries that they carry in their source.
+
+boringssl:
+  when: tls
+  addition: tls
+  files: [LICENSE, third_party/fiat/LICENSE]
+  note: BoringSSL, for HTTPS.
+
+chat-page:
+  when: ui
+  files: ["ui/**/LICEN[CS]E*"]
+  note: The chat page, and the libraries that it carries in its source.
+
+chat-page-packages:
+  when: ui
+  addition: ui
+  files: NOTICES.txt
+  note: The npm packages that the chat page was built from. Not all of them end up in it.
 
 zig:
   when: zig
@@ -79,7 +97,7 @@ cuda:
   when: [llama, cuda]
   note: >-
     The CUDA binaries hold NVIDIA's CUDA runtime and cuBLAS, linked statically. The CUDA Toolkit's End User
-    License Agreement governs their distribution. They may also hold GCC's runtime libraries, under the GPL 3
+    License Agreement governs their distribution. They also hold libgcc and libstdc++, under the GPL 3
     with the GCC Runtime Library Exception. The driver is the user's.
 
 rocm:

@@ -85,6 +85,8 @@ class File(_Record):
 class Manifest(_Record):
     format: int = FORMAT
     source: Source
+    additions: dict[str, Source] = Field(default_factory=dict)
+    """BoringSSL (`tls`) and the built chat page (`ui`), where each `llama` holds them."""
     skipped: dict[str, str] = Field(default_factory=dict)
     """Why each selected preset that is not here could not be built."""
     files: list[File]

@@ -42,7 +42,10 @@ def run(job: Job) -> None:
     listed.sort(key=lambda file: file.path)
     sums = "".join(f"{file.sha256}  {file.path}\n" for file in listed).encode()
     listed.append(File(path=SUMS.name, kind="checksums", sha256=files.digest(sums), size=len(sums)))
-    result = Manifest(source=source, skipped=dict(sorted(job.run["skipped"].items())), files=listed)
+    names = job.config.additions if any(not preset.is_probe for preset in presets) else []
+    additions = {name: _addition(job, name) for name in names}
+    skipped = dict(sorted(job.run["skipped"].items()))
+    result = Manifest(source=source, additions=additions, skipped=skipped, files=listed)
 
     def seal() -> None:
         audited = {layout.OUTPUT / file.path: file.audit.sha256 for file in listed if file.audit}
@@ -64,14 +67,23 @@ def run(job: Job) -> None:
 
 def _source() -> Source:
     index = json.loads(layout.SOURCE_INDEX.read_bytes())
-    origin = index["origin"]
-    if isinstance(origin, dict):
-        origin = {key: _public(str(value)) for key, value in sorted(origin.items()) if value}
+    origin = _origin(index["origin"])
     return Source(digest=index["digest"], commit=index["commit"], origin=origin, patches=index["patches"])
+
+
+def _addition(job: Job, name: str) -> Source:
+    origin = _origin(job.config.tls.model_dump()) if name == "tls" and job.config.tls else None
+    return Source(digest=json.loads(layout.addition_index(name).read_bytes())["digest"], origin=origin)
+
+
+def _origin(keys: dict[str, Any]) -> dict[str, Any]:
+    return {key: _public(str(value)) for key, value in sorted(keys.items()) if value}
 
 
 def _public(text: str) -> str:
     """Without the folders of this machine, and without the login of an address."""
+    if text.startswith(("/", "file:")):
+        return "(path)"
     return _LOCAL_PATH.sub(r"\1(path)", _LOGIN.sub("", text))
 
 
@@ -99,7 +111,7 @@ def _binary(job: Job, preset: Preset, source: Source) -> File:
         "llama",
         source=source.digest,
         flags={**preset.variables, **own},
-        tools=_versions(job, *tools, *backend.library_tools(), "cmake", "ninja"),
+        tools=_versions(job, *tools, *backend.library_tools(), "cmake", "ninja", *["node"] * job.config.ui),
         **facts,
     )
     return file.model_copy(update={"smoke": verdicts.smoke(preset, file.sha256)})
@@ -127,8 +139,9 @@ def _kernels(job: Job, presets: list[Preset]) -> list[File]:
 
 
 def _licences(job: Job, presets: list[Preset], helpers: list[Artefact]) -> list[File]:
+    llama = ["llama", *job.config.additions]
     programs = {
-        licences.traits(job.catalog.backend(p).target(p), p.backend, "probe" if p.is_probe else "llama")
+        licences.traits(job.catalog.backend(p).target(p), p.backend, *(["probe"] if p.is_probe else llama))
         for p in presets
     }
     programs |= {licences.traits(_helper_target(job, h), h.program, job.config.helpers) for h in helpers}
