@@ -1,6 +1,4 @@
 import functools
-import shutil
-import subprocess
 
 import pytest
 
@@ -30,24 +28,20 @@ def built(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def command(built, tmp_path_factory):
+def wine(tmp_path_factory):
+    with native.wine(tmp_path_factory.mktemp("wine")) as words:
+        yield words
+
+
+@pytest.fixture
+def command(built, request):
     """The command that runs a helper of some platform on this machine."""
-    prefix = tmp_path_factory.mktemp("wine")
-    wine = ["env", f"WINEPREFIX={prefix}", "WINEDEBUG=-all", "WINEDLLOVERRIDES=mscoree,mshtml="]
 
-    def of(platform, program):
-        words = [*native.launcher(platform), built(f"{platform}-{program}")]
-        if not platform.endswith("windows"):
-            return words
-        if not any(prefix.iterdir()):
-            # Wine's own processes would otherwise start with each test, and hold its pipes open.
-            for start in (["wineserver", "--persistent=60"], ["wine", "wineboot"]):
-                subprocess.run(
-                    [*wine, *start], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True
-                )
-        return wine + words
+    def launcher(platform):
+        if platform == native.HERE:
+            return []
+        if platform.endswith("windows"):
+            return request.getfixturevalue("wine")
+        return [native.need(f"qemu-{platform.removesuffix('-linux')}")]
 
-    yield of
-    if any(prefix.iterdir()):
-        subprocess.run([*wine, "wineserver", "--kill"], check=False)
-        shutil.rmtree(prefix, ignore_errors=True)
+    return lambda platform, program: [*launcher(platform), built(f"{platform}-{program}")]

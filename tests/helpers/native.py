@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import subprocess
-from contextlib import chdir
+from contextlib import chdir, contextmanager
 
 import pytest
 
@@ -53,13 +53,22 @@ def need(program):
     return shutil.which(program) or pytest.skip(f"{program} is not installed")
 
 
-def launcher(platform):
-    """What to put before a program of that platform."""
-    if platform == HERE:
-        return []
-    if platform == "x86_64-windows" and HERE == "x86_64-linux":
-        return [need("wine")]
-    return [need(f"qemu-{platform.removesuffix('-linux')}")]
+@contextmanager
+def wine(prefix):
+    """What to put before a Windows program. Wine's server is this prefix's own, and ends with the block."""
+    if HERE != "x86_64-linux":
+        pytest.skip("Wine runs these on x86_64 Linux alone")
+    env = ["env", f"WINEPREFIX={prefix}", "WINEDEBUG=-all", "WINEDLLOVERRIDES=mscoree,mshtml="]
+    loader, server = need("wine"), need("wineserver")
+    # Wine's own processes would otherwise start with each program, and hold its pipes open.
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "check": True}
+    subprocess.run([*env, server, "--persistent=600"], **quiet)
+    try:
+        subprocess.run([*env, loader, "wineboot"], **quiet)
+        yield [*env, loader]
+    finally:
+        subprocess.run([*env, server, "--kill"], check=False)
+        shutil.rmtree(prefix, ignore_errors=True)
 
 
 def run(command, given=b"", **variables):

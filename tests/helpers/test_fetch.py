@@ -202,7 +202,7 @@ def test_each_platform_refuses_the_others_and_a_cut_file(server, get, built, pla
     bodies = {other: built(f"{other}-featcode").read_bytes() for other in native.PLATFORMS}
     whole = bodies.pop(platform)
     path = f"{FOLDER}/latest/download/{platform}-unzstd" + ".exe" * platform.endswith("windows")
-    for body in [*bodies.values(), *(whole[: len(whole) * part // 100] for part in (1, 50, 90, 99))]:
+    for body in [*bodies.values(), whole[:200], whole[: len(whole) // 2], whole[:-1]]:
         server.serve(path, answer(body, Content_Length=None))
         with pytest.raises(LlamakeError, match=r"but one for|cut short"):
             get(f"{platform}-unzstd")

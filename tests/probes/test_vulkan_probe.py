@@ -1,7 +1,10 @@
+import shutil
 from dataclasses import replace
 
 import pytest
 
+from helpers import native
+from llamake import process, zig
 from llamake.tools import Tools
 from probes import rig
 from probes.rig import MIB
@@ -98,3 +101,24 @@ def test_an_old_loader(probe, tmp_path):
     assert "is for Vulkan 1.1" in probe.refusal(DISCRETE, LOADER_MINOR="1")
     first = replace(probe, driver=rig.stand_in(tmp_path, "vulkan", without="vkEnumerateInstanceVersion"))
     assert "is for Vulkan 1.0" in first.refusal(DISCRETE)
+
+
+@pytest.mark.cross
+def test_on_windows(probe, built, tmp_path):
+    made, triple = built("x86_64-windows", "vulkan"), "x86_64-windows-gnu"
+    program = shutil.copy(made, tmp_path)
+    words = ["-shared", f"-I{rig.vulkan_headers()}", rig.DRIVERS / "vulkan.c", "-o", "vulkan-1.dll"]
+    env = zig.environment(made.parent / triple, tmp_path)
+    process.run([*zig.command(Tools.default(), triple), *words], "building a stand-in", cwd=tmp_path, env=env)
+    (tmp_path / "wine").mkdir()
+    with native.wine(tmp_path / "wine") as wine:
+        # With this, Wine takes the library beside the program, and never its own.
+        command = [*wine[:-1], "WINEDLLOVERRIDES=vulkan-1=n", wine[-1], program, "--json"]
+        found = native.run(command, DEVICES=f"{SOFTWARE}\n{DISCRETE}\n")
+        (tmp_path / "vulkan-1.dll").unlink()
+        missing = native.run(command)
+    assert (found.returncode, found.stdout.decode()) == (
+        0,
+        probe.run(SOFTWARE, DISCRETE, words=["--json"]).stdout,
+    )
+    assert missing.returncode == 1 and b"cannot load vulkan-1.dll" in missing.stderr

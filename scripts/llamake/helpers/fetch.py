@@ -1,14 +1,13 @@
 """`helpers: fetch`: the published featcode and unzstd, held to the lock."""
 
 import re
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from llamake import documents, files, layout, lock
 from llamake.artefacts import Artefact
-from llamake.audit import formats
 from llamake.download import Limits, download, shown
 from llamake.errors import LlamakeError
+from llamake.helpers import executable
 from llamake.job import Job, cpu_seconds
 
 LIMITS = Limits(max_bytes=32 << 20, total_s=600)
@@ -69,7 +68,7 @@ def _download(job: Job, artefact: Artefact, tag: str, pinned: str | None) -> Non
     with job.scratch() as scratch:
         file = scratch / artefact.file.name
         visited = download(url, file, limits=LIMITS)
-        _check_platform(file, artefact, shown(url))
+        executable.check(file, artefact, shown(url))
         tags = (match[1] for step in visited if (match := _TAGGED.search(urlsplit(step).path)))
         pin = Pin(release=_release(artefact), tag=next(tags, tag), sha256=files.file_digest(file))
         if pinned is None:
@@ -81,21 +80,3 @@ def _download(job: Job, artefact: Artefact, tag: str, pinned: str | None) -> Non
             )
         files.write(artefact.output, file.read_bytes(), executable=True)
     job.save(_described(artefact, pin), {"program": artefact.output}, cpu_seconds() - start)
-
-
-def _check_platform(file: Path, artefact: Artefact, url: str) -> None:
-    platform = f"{artefact.arch}-{artefact.os}"
-    remedy = "nothing was kept; check `mirror` and any proxy, or set `helpers: build`"
-    head = file.read_bytes()[:40]
-    if not formats.reader(head):
-        found = f"it begins {head.decode('latin-1')!a}" if head else "it is empty"
-        raise LlamakeError(f"{url} is not an executable for {platform}: {found}", remedy)
-    try:
-        program = formats.read(file, url)
-    except LlamakeError as error:
-        raise LlamakeError(error.cause, remedy) from None
-    if not program.is_executable or (program.arch, program.os) != (artefact.arch, artefact.os):
-        found = (
-            f"{'one' if program.is_executable else 'a library or an object'} for {program.arch}-{program.os}"
-        )
-        raise LlamakeError(f"{url} is not an executable for {platform}, but {found}", remedy)

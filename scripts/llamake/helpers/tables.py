@@ -68,7 +68,7 @@ def _cpuid_members(text: str) -> str:
 
 
 class _Detectable(Lattice):
-    detect: dict[Word, Detection] = Field(default_factory=dict)  # type: ignore[arg-type]
+    detect: dict[Word, Detection] = Field(default_factory=dict)  # type: ignore[assignment]
 
 
 class _Detectables(RootModel[dict[Annotated[Word, Field(pattern=r"^[a-z0-9_]+$")], _Detectable]]):
