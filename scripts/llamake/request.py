@@ -30,7 +30,10 @@ def resolve(config: Config, presets: list[str], skipped: dict[str, str]) -> dict
         "presets": [toolchain.COMMAND],
         "source": [plain["source"], source.folder_digest(config.source, config.cache), _digests(config.patches)],
         "build": [build, identities, process.passed_environment()],
-        "tls": [plain["tls"], trees.digest(config.tls.folder) if config.tls and config.tls.folder else None],
+        "tls": [
+            plain["tls"],
+            config.tls and source.folder_digest(config.tls, config.cache, source.BORINGSSL),
+        ],
         "helpers": [config.helpers, config.mirror],
         "audit": [plain["audit"]],
         "smoke": [plain["smoke"], smoke_files, machine.fingerprint()],

@@ -1,4 +1,4 @@
-"""The source tree: fetched or copied, verified, patched, and laid out in `build/source`."""
+"""Source trees: fetched or copied, verified, and for llama.cpp patched and laid out in `build/source`."""
 
 import json
 import shutil
@@ -14,10 +14,23 @@ from llamake.store import make_shared, writing_to
 
 FORMAT = 1
 
-_LANDMARKS = ("CMakeLists.txt", "ggml/CMakeLists.txt", "include/llama.h")
 _NOT_SOURCE = (".git", ".snakemake", "node_modules", "__pycache__")
 _MODELS = (".gguf", ".safetensors")
 _MARKS_OF_BUILD_FOLDERS = ("CMakeCache.txt", "pyvenv.cfg")
+
+
+@dataclass(frozen=True)
+class Project:
+    """A source that config names."""
+
+    name: str
+    key: str
+    landmarks: tuple[str, ...]
+    """Files that it must have, the most telling last."""
+
+
+LLAMA_CPP = Project("llama.cpp", "source", ("CMakeLists.txt", "ggml/CMakeLists.txt", "include/llama.h"))
+BORINGSSL = Project("BoringSSL", "tls", ("CMakeLists.txt", "LICENSE", "include/openssl/base.h"))
 
 
 @dataclass(frozen=True)
@@ -33,29 +46,35 @@ class Tree:
         return cls(index["commit"], index["files"])
 
 
-def folder_digest(origin: Origin, cache: Path) -> str | None:
+def folder_digest(origin: Origin, cache: Path, project: Project = LLAMA_CPP) -> str | None:
     """The hash of a source that is a folder. Content is read each time, as sizes and times can lie."""
     if not origin.folder:
         return None
-    root = _root(origin.folder, origin)
+    root = _root(origin.folder, origin, project)
     return files.data_digest({name: trees.describe(path) for name, path in _source_files(root, cache)})
 
 
-def prepare(origin: Origin, patches: list[Path], cache: Path, scratch: Path) -> bool:
-    """Bring `build/source` and its index up to date. Returns whether that needed no download."""
+def obtain(project: Project, origin: Origin, cache: Path, scratch: Path) -> tuple[Path, str, bool]:
+    """A verified copy within `scratch`, its commit, and whether that needed no download."""
     tree, commit, at_hand = scratch / "tree", "unknown", True
     if origin.folder:
-        root = _root(origin.folder, origin)
+        root = _root(origin.folder, origin, project)
     else:
         if origin.git:
             archive, commit, at_hand = git.archive(origin, downloads(cache), scratch)
         else:
             archive, at_hand = _pinned_archive(origin, cache)
         archives.unpack(archive, scratch / "unpacked", str(origin))
-        root = _root(scratch / "unpacked", origin)
+        root = _root(scratch / "unpacked", origin, project)
     for name, path in list(_source_files(root, cache)):
         (tree / name).parent.mkdir(parents=True, exist_ok=True)
         (_copy if origin.folder else shutil.move)(path, tree / name)
+    return tree, commit, at_hand
+
+
+def prepare(origin: Origin, patches: list[Path], cache: Path, scratch: Path) -> bool:
+    """Bring `build/source` and its index up to date. Returns whether that needed no download."""
+    tree, commit, at_hand = obtain(LLAMA_CPP, origin, cache, scratch)
     for patch in patches:
         git.apply(patch, tree)
     index = trees.mirror(tree, layout.SOURCE)
@@ -91,19 +110,21 @@ def _pinned_archive(origin: Origin, cache: Path) -> tuple[Path, bool]:
     return archive, False
 
 
-def _root(folder: Path, origin: Origin) -> Path:
-    """llama.cpp within a folder. An archive's single top folder may be left out of `subdir`."""
+def _root(folder: Path, origin: Origin, project: Project) -> Path:
+    """The project within a folder. An archive's single top folder may be left out of `subdir`."""
     if not folder.is_dir():
-        raise LlamakeError(f"the source {folder} is not a folder", "set `source` to a llama.cpp checkout")
+        raise LlamakeError(
+            f"the source {folder} is not a folder", f"set `{project.key}` to a {project.name} checkout"
+        )
     tops = [] if origin.folder else list(folder.iterdir())
     root = folder / origin.subdir
     if len(tops) == 1 and (tops[0] / origin.subdir).is_dir():
         root = tops[0] / origin.subdir
-    if missing := [name for name in _LANDMARKS if not (root / name).is_file()]:
+    if missing := [name for name in project.landmarks if not (root / name).is_file()]:
         place = f"{origin.subdir} in {origin}" if origin.subdir else origin
         raise LlamakeError(
-            f"the source {place} is not llama.cpp: it has no {missing[-1]}",
-            "point `source`, or its `subdir`, at the folder that holds ggml/ and include/llama.h",
+            f"the source {place} is not {project.name}: it has no {missing[-1]}",
+            f"point `{project.key}`, or its `subdir`, at the folder that holds {project.landmarks[-1]}",
         )
     if origin.folder and Path.cwd().is_relative_to(root.resolve()):
         raise LlamakeError(
@@ -123,7 +144,9 @@ def _source_files(root: Path, cache: Path) -> Iterator[tuple[str, Path]]:
     for count, (name, path) in enumerate(trees.walk(root, skip), 1):
         size += path.lstat().st_size
         archives.check_size(count, size, f"the source {root}")
-        if path.is_symlink() and (path.readlink().is_absolute() or not path.resolve().is_relative_to(root.resolve())):
+        if path.is_symlink() and (
+            path.readlink().is_absolute() or not path.resolve().is_relative_to(root.resolve())
+        ):
             raise LlamakeError(
                 f"{path} is a link that leads out of the source, so its content would enter no key",
                 "replace it with a copy or a relative link, or remove it",

@@ -1,0 +1,90 @@
+"""The chat page, built with npm by llama.cpp's own script."""
+
+import logging
+from pathlib import Path
+
+from llamake import archives, files, layout, npm, process, trees
+from llamake.errors import LlamakeError
+from llamake.tools import Tools
+
+log = logging.getLogger(__name__)
+
+PRELOAD = layout.WORKFLOW / "scripts" / "ui" / "preload.cjs"
+PAGE = "dist"
+NOTICES = "NOTICES.txt"
+
+_SCRIPT = "scripts/ui-assets.cmake"
+_APP = "ui/apps/chat"
+_STAGED_APP = "ui-src/apps/chat"
+_FAILED = "UI: provisioning failed"
+
+
+def sources(index: trees.Index) -> trees.Index:
+    """Those of llama.cpp's files that decide the page."""
+    if missing := [name for name in (_SCRIPT, f"{_APP}/package.json") if name not in index]:
+        raise LlamakeError(
+            f"`ui` is on, but the source has no {missing[0]}",
+            f"use a llama.cpp that has its chat page in {_APP}, or set `ui: false`",
+        )
+    return {name: content for name, content in index.items() if name == _SCRIPT or name.startswith("ui/")}
+
+
+def build(source: Path, number: str, version: str, tools: Tools, scratch: Path, archive: Path) -> None:
+    """Write a tar file of the page and of its packages' licences.
+
+    `number` is llama.cpp's build number. `version` is a hash that differs whenever the page may: a browser
+    keeps its copy of the page until that changes.
+    """
+    app, node = source / _APP, tools.path("node")
+    definitions = {
+        "LLAMA_SOURCE_DIR": source,
+        "UI_SOURCE_DIR": app,
+        "UI_BINARY_DIR": scratch,
+        "NPM_EXECUTABLE": npm.beside(node),
+        "LLAMA_BUILD_NUMBER": number,
+        "HF_VERSION": f"b{number}",
+        "HF_ENABLED": "OFF",
+        "BUILD_UI": "ON",
+        "LLAMA_UI_GZIP": "ON",
+    }
+    preloaded = {
+        "LLAMAKE_PAGE_VERSION": str(int(version[:12], 16)),
+        "LLAMAKE_PAGE_ROOT": str(scratch.resolve()),
+    }
+    # Tailwind obeys each .gitignore up to the nearest repository, so one of the user's could drop styles.
+    (scratch / ".git").mkdir()
+    output = process.run(
+        [
+            tools.path("cmake"),
+            *(f"-D{name}={value}" for name, value in definitions.items()),
+            "-P",
+            source / _SCRIPT,
+        ],
+        "building the chat page",
+        cwd=scratch,
+        env=npm.environment(node, PRELOAD, scratch / "npm") | preloaded,
+        watch=_show,
+    )
+    # The script prefers a page that the source brings, and takes a failed build for a warning.
+    page = app / PAGE if (app / PAGE / "index.html").is_file() else scratch / PAGE
+    if not (page / "index.html").is_file() or _FAILED in output:
+        raise LlamakeError("npm did not build the chat page", _complaint(output))
+    members = {f"{PAGE}/{name}": path for name, path in trees.walk(page)}
+    if (scratch / _STAGED_APP).is_dir():
+        files.write(scratch / NOTICES, npm.notices(scratch / _STAGED_APP))
+        members[NOTICES] = scratch / NOTICES
+    archives.pack(members, archive)
+
+
+def _show(line: str) -> None:
+    log.log(logging.INFO if line.startswith("-- UI: running") else logging.DEBUG, "%s", line.strip("- \n"))
+
+
+def _complaint(output: str) -> str:
+    """npm's own words. Its cause comes first and that of a build last, so the middle is what is cut."""
+    said = output.partition("CMake Warning")[0].rpartition("-- UI: running")[2]
+    lines = [line[: process.SHOWN_COLUMNS] for line in said.splitlines()[1:] if line.strip()]
+    half = process.SHOWN_LINES // 2
+    if len(lines) > process.SHOWN_LINES:
+        lines[half:-half] = ["..."]
+    return "\n".join([*lines, "correct that, or set `ui: false`"])

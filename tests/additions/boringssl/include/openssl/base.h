@@ -1,0 +1,1 @@
+const char *ssl_file(void);

@@ -1,0 +1,49 @@
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from llamake import config, layout, lock, request, trees
+from llamake.errors import LlamakeError
+from llamake.steps import tls
+
+FOLDER, INDEX = layout.addition("tls"), layout.addition_index("tls")
+
+
+def test_the_index_stands_for_content_alone(step, boringssl):
+    step(tls, tls=boringssl)
+    content, first = trees.index(boringssl), INDEX.read_text()
+    assert trees.index(FOLDER) == content
+
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", "-C", boringssl]
+    for words in (["init"], ["add", "."], ["commit", "-m", "all"], ["tag", "v1"]):
+        subprocess.run([*git, *words], check=True, capture_output=True)
+    origin = {"git": str(boringssl), "rev": "v1"}
+    assert not step(tls, tls=origin, folder="other")
+    assert (trees.index(FOLDER), INDEX.read_text()) == (content, first)
+    assert len(lock.pins()) == 1
+    assert step(tls, tls=origin, folder="other")
+
+    (boringssl / "ssl.c").rename(boringssl / "renamed.c")
+    step(tls, tls=boringssl)
+    assert INDEX.read_text() != first
+    assert not (FOLDER / "ssl.c").exists()
+
+
+def test_a_tree_that_is_not_boringssl_is_refused(step, workspace):
+    with pytest.raises(LlamakeError, match=r"is not BoringSSL: it has no include/openssl/base\.h\n.*`tls`"):
+        step(tls, tls=workspace.source)
+    assert not INDEX.exists()
+
+
+def test_a_run_sees_an_edit_to_the_folder_but_not_a_build_in_it(workspace, boringssl):
+    def digest():
+        given = {"source": workspace.source, "cache": workspace.cache, "tls": boringssl}
+        return request.resolve(config.resolve(given), [], {})["request"]["tls"]
+
+    first = digest()
+    Path(shutil.copytree(boringssl / "include", boringssl / "out"), "CMakeCache.txt").touch()
+    assert digest() == first
+    (boringssl / "ssl.c").write_text("")
+    assert digest() != first
