@@ -51,6 +51,10 @@ architectures:
         reason: unwinders pop the shadow stack only after rdssp has shown that there is one
       - mnemonics: xgetbv
         reason: feature detection reads XCR0 only after CPUID has reported OSXSAVE
+      - mnemonics: lzcnt
+        text: 'lzcnt r([a-z]+|\d+), .*'
+        at_most: 100
+        reason: miniaudio's FLAC decoder uses the 64-bit lzcnt only after CPUID has reported it
       - presets: "*-windows-*"
         sets: sahf
         reason: MinGW's libm uses sahf, which 64-bit Windows has required since 8.1

@@ -126,6 +126,11 @@ def test_an_exception_holds_only_behind_its_guard_and_up_to_its_count(shop):
     assert "`stg x0, [x0]`" in failure(shop.elf(["stg x0, [x0]"] * 40, "aarch64"), KK)
 
 
+def test_miniaudios_lzcnt_passes_but_code_full_of_it_does_not(shop):
+    assert "miniaudio" in passes(shop.elf(["lzcnt rdx, rax", "lzcnt r8, r9"] * 13), KKKKK)["notes"][0]
+    assert "it uses lzcnt" in failure(shop.elf(["lzcnt rdx, rax"] * 500), KKKKK)
+
+
 def test_config_adds_an_exception_for_some_presets(shop):
     binary = shop.elf(["aesenc xmm0, xmm1"])
     rule = {"sets": "AES", "reason": "the TLS library tests CPUID"}
