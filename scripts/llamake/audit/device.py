@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import lz4.block  # type: ignore[import-untyped]
+import lz4.block
 import zstandard
 
 from llamake.audit.findings import Findings

@@ -4,8 +4,8 @@ import mmap
 import os
 from pathlib import Path
 
-from macholib import mach_o  # type: ignore[import-untyped]
-from macholib.MachO import MachO  # type: ignore[import-untyped]
+from macholib import mach_o
+from macholib.MachO import MachO
 
 from llamake.audit.program import Program, Section
 

@@ -3,7 +3,7 @@
 import mmap
 from pathlib import Path
 
-import pefile  # type: ignore[import-untyped]
+import pefile
 
 from llamake.audit.program import Program, Section
 
