@@ -1,6 +1,7 @@
 """The chat page, built with npm by llama.cpp's own script."""
 
 import logging
+import re
 from pathlib import Path
 
 from llamake import archives, files, layout, npm, process, trees
@@ -16,7 +17,8 @@ NOTICES = "NOTICES.txt"
 _SCRIPT = "scripts/ui-assets.cmake"
 _APP = "ui/apps/chat"
 _STAGED_APP = "ui-src/apps/chat"
-_FAILED = "UI: provisioning failed"
+_RUNNING = "-- UI: running"
+_FAILED = re.compile("-- UI: npm .*failed")
 
 
 def sources(index: trees.Index) -> trees.Index:
@@ -53,22 +55,13 @@ def build(source: Path, number: str, version: str, tools: Tools, scratch: Path, 
     }
     # Tailwind obeys each .gitignore up to the nearest repository, so one of the user's could drop styles.
     (scratch / ".git").mkdir()
-    output = process.run(
-        [
-            tools.path("cmake"),
-            *(f"-D{name}={value}" for name, value in definitions.items()),
-            "-P",
-            source / _SCRIPT,
-        ],
-        "building the chat page",
-        cwd=scratch,
-        env=npm.environment(node, PRELOAD, scratch / "npm") | preloaded,
-        watch=_show,
-    )
-    # The script prefers a page that the source brings, and takes a failed build for a warning.
+    words = [f"-D{name}={value}" for name, value in definitions.items()]
+    env = npm.environment(node, PRELOAD, scratch / "npm") | preloaded
+    output = _run_script([tools.path("cmake"), *words, "-P", source / _SCRIPT], env, scratch)
+    # The script prefers a page that the source brings.
     page = app / PAGE if (app / PAGE / "index.html").is_file() else scratch / PAGE
-    if not (page / "index.html").is_file() or _FAILED in output:
-        raise LlamakeError("npm did not build the chat page", _complaint(output))
+    if not (page / "index.html").is_file():
+        raise _not_built(output)
     members = {f"{PAGE}/{name}": path for name, path in trees.walk(page)}
     if (scratch / _STAGED_APP).is_dir():
         files.write(scratch / NOTICES, npm.notices(scratch / _STAGED_APP))
@@ -76,15 +69,30 @@ def build(source: Path, number: str, version: str, tools: Tools, scratch: Path, 
     archives.pack(members, archive)
 
 
-def _show(line: str) -> None:
-    log.log(logging.INFO if line.startswith("-- UI: running") else logging.DEBUG, "%s", line.strip("- \n"))
+def _run_script(command: list[str | Path], env: dict[str, str], folder: Path) -> list[str]:
+    """The script goes on when npm fails, and either succeeds or stumbles over what npm left."""
+    output: list[str] = []
+
+    def watch(line: str) -> None:
+        output.append(line.rstrip())
+        log.log(logging.INFO if line.startswith(_RUNNING) else logging.DEBUG, "%s", line.strip("- \n"))
+
+    try:
+        process.run(command, "building the chat page", cwd=folder, env=env, watch=watch)
+    except LlamakeError:
+        if not any(map(_FAILED.match, output)):
+            raise
+    if any(map(_FAILED.match, output)):
+        raise _not_built(output)
+    return output
 
 
-def _complaint(output: str) -> str:
-    """npm's own words. Its cause comes first and that of a build last, so the middle is what is cut."""
-    said = output.partition("CMake Warning")[0].rpartition("-- UI: running")[2]
+def _not_built(output: list[str]) -> LlamakeError:
+    """In npm's own words. Its cause comes first and that of a build last, so the middle is what is cut."""
+    said = re.split("CMake (?:Warning|Error)", "\n".join(output))[0].rpartition(_RUNNING)[2]
     lines = [line[: process.SHOWN_COLUMNS] for line in said.splitlines()[1:] if line.strip()]
     half = process.SHOWN_LINES // 2
     if len(lines) > process.SHOWN_LINES:
         lines[half:-half] = ["..."]
-    return "\n".join([*lines, "correct that, or set `ui: false`"])
+    remedy = "\n".join([*lines, "correct that, or set `ui: false`"])
+    return LlamakeError("npm did not build the chat page", remedy)

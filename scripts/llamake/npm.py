@@ -36,6 +36,7 @@ def environment(node: Path, preload: Path, folder: Path) -> dict[str, str]:
         "HOME": str(folder),
         "TMPDIR": str(folder),
         "npm_config_cache": str(folder / "cache"),
+        # Whatever the user omits. In a variable, npm parts a list by empty lines.
         "npm_config_include": "dev\n\noptional",
         **{f"npm_config_{name}": "false" for name in ("audit", "fund", "update_notifier")},
     }

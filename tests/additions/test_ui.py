@@ -46,6 +46,7 @@ def test_two_builds_give_the_same_page(step, tmp_path):
     [
         ("fs.mkdirSync(folder)", "throw new Error('no such icon')", "Error: no such icon"),
         ("${version}`);", "`); throw new Error('too late')", "Error: too late"),
+        ("style.css`, library);", "index.html`, ''); throw new Error('half')", "Error: half"),
         ("index.html", "other.html", "node build.cjs"),
     ],
 )
@@ -55,6 +56,12 @@ def test_a_missing_or_half_built_page_is_an_error_in_npms_words(step, workspace,
         step(source, ui)
     assert said in error.value.remedy
     assert not INDEX.exists()
+
+
+def test_a_page_that_lacks_a_file_is_an_error_in_the_scripts_words(step, workspace):
+    workspace.edit(BUILD, "style.css", "other.css")
+    with pytest.raises(LlamakeError, match=r"style\.css is missing"):
+        step(source, ui)
 
 
 def test_a_page_that_the_source_brings_is_taken(step, workspace):
