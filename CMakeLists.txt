@@ -36,6 +36,11 @@ endfunction()
 
 llamake_hide_folder("${CMAKE_BINARY_DIR}")
 llamake_hide_folder("${LLAMAKE_SOURCE}")
+foreach(tool IN LISTS LLAMAKE_LIBRARY_TOOLS)
+    if(IS_DIRECTORY "${LLAMAKE_TOOL_${tool}}")
+        llamake_hide_folder("${LLAMAKE_TOOL_${tool}}")
+    endif()
+endforeach()
 
 if(LLAMA_INSTALL_PROBE)
     add_subdirectory("${LLAMAKE_WORKFLOW}/scripts/probes" probe)

@@ -28,6 +28,8 @@ rule component:
         "build/components/{name}.tar",
     log:
         "logs/component/{name}.log",
+    group:
+        lambda wildcards: sizing.group(pipeline.components[wildcards.name])
     priority: 2
     threads: lambda wildcards: sizing.threads(pipeline.components[wildcards.name], workflow.cores, len(pipeline.selected))
     resources:
@@ -46,6 +48,8 @@ rule link:
         layout.symbols("{preset}"),
     log:
         "logs/link/{preset}.log",
+    group:
+        sizing.GROUP
     resources:
         mem_mb=lambda wildcards, attempt: 1000 * attempt,
         runtime=2,
@@ -63,6 +67,8 @@ rule check:
         layout.audit_verdict("{preset}"),
     log:
         "logs/audit/{preset}.log",
+    group:
+        sizing.GROUP
     resources:
         mem_mb=lambda wildcards, attempt: 1000 * attempt,
         runtime=2,
@@ -79,13 +85,16 @@ rule pack:
         "output/{arch}/{os}/{backend}/{config}/{file}.zst",
     log:
         "logs/pack/{arch}-{os}-{backend}-{config}-{file}.log",
+    group:
+        sizing.GROUP
+    threads: lambda wildcards: sizing.pack_threads(pipeline.catalog.backends[wildcards.backend], wildcards.config)
     resources:
-        mem_mb=lambda wildcards, attempt: 800 * attempt,
+        mem_mb=lambda wildcards, threads, attempt: 600 * threads * attempt,
         runtime=5,
     params:
         preset=lambda wildcards, output: pipeline.packed_preset(output[0]),
     shell:
-        "llamake step pack {params.preset:q} --log {log:q}"
+        "llamake step pack {params.preset:q} --threads {threads} --log {log:q}"
 
 
 rule audit:

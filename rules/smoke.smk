@@ -13,6 +13,8 @@ rule smoke_device:
         "logs/smoke/device.log",
     threads: 2
     resources:
+        slurm_partition=lambda wildcards: pipeline.gpu_partition(),
+        gpu=lambda wildcards: pipeline.gpus(),
         mem_mb=lambda wildcards, attempt: 2500 * attempt,
         runtime=15,
     shell:
@@ -27,8 +29,12 @@ rule smoke_binary:
         layout.smoke_verdict("{preset}"),
     log:
         "logs/smoke/{preset}.log",
-    threads: 2
+    group:
+        lambda wildcards: pipeline.smoke_group(wildcards.preset)
+    threads: lambda wildcards: 1 if pipeline.smoke_group(wildcards.preset) else 2
     resources:
+        slurm_partition=lambda wildcards: pipeline.gpu_partition(wildcards.preset),
+        gpu=lambda wildcards: pipeline.gpus(wildcards.preset),
         mem_mb=lambda wildcards, attempt: 1500 * attempt,
         runtime=15,
     shell:

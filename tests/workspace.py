@@ -56,11 +56,11 @@ class Workspace:
         """Another working directory on the same source and cache."""
         return Workspace(self.folder.with_name(name), self.source, self.cache)
 
-    def command(self, *words, **config):
+    def command(self, *words, cores=2, **config):
         self.folder.mkdir(exist_ok=True)
         defaults = {"source": self.source, "cache": self.cache, "presets": BASELINE, "smoke": {"enabled": False}}
         (self.folder / "config.json").write_text(json.dumps(defaults | config, default=str))
-        return [*toolchain.COMMAND, "run", *words, "--cores", "2", "--configfile", "config.json"]
+        return [*toolchain.COMMAND, "run", *words, "--cores", str(cores), "--configfile", "config.json"]
 
     def attempt(self, *words, env=None, umask=-1, **config):
         return subprocess.run(
@@ -75,7 +75,7 @@ class Workspace:
 
     def run(self, *words, **config):
         result = self.attempt(*words, **config)
-        assert result.returncode == 0, result.stdout
+        assert result.returncode == 0, result.stdout[-6000:]
         return result.stdout
 
     def fail(self, *words, **config):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
-from llamake import artefacts, components, envs, layout, request, toolchain, zig
+from llamake import artefacts, components, envs, layout, request, sizing, toolchain, zig
 from llamake import config as configuration
 from llamake.backends.base import Target, zig_target
 from llamake.catalog import Catalog, platforms
@@ -129,6 +129,18 @@ class Pipeline:
     def smoke_inputs(self, name: str) -> list[Path]:
         preset = self.catalog[name]
         return [preset.output, *self.device_tools() * self.catalog.backend(preset).needs_shaders, layout.REQUEST / "smoke"]
+
+    def smoke_group(self, name: str) -> str | None:
+        """On a cluster, a CPU binary is smoked in the job that made it."""
+        return None if self.catalog.backend(self.catalog[name]).option else sizing.GROUP
+
+    def gpu_partition(self, name: str | None = None) -> str | None:
+        """Where a smoke job goes if it needs a GPU: that of a preset, or else level 1."""
+        needs_gpu = name is None or self.catalog.backend(self.catalog[name]).option
+        return self.config.gpu_partition if needs_gpu and self.config.gpu_partition else None
+
+    def gpus(self, name: str | None = None) -> int | None:
+        return 1 if self.gpu_partition(name) else None
 
     def device_tools(self) -> list[Path]:
         return self.tools("lavapipe", "vulkan_loader") * self.config.smoke.enabled

@@ -7,6 +7,7 @@ import signal
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import IO
 
 from llamake.errors import LlamakeError
 
@@ -40,10 +41,12 @@ def run(
     cwd: Path | None = None,
     env: Mapping[str, str | Path] | None = None,
     watch: Callable[[str], None] | None = None,
+    stdout: IO[bytes] | None = None,
     remedy: str = "",
 ) -> str:
     """Run a tool and return all that it printed. `watch` sees each line as it comes.
 
+    With `stdout`, its standard output goes to that file, and only its errors are returned.
     A failure is an error that begins with `what` and quotes the tool.
     """
     log.debug("$ %s", shlex.join(map(str, command)))
@@ -53,13 +56,13 @@ def run(
         cwd=cwd,
         env=environment(env),
         stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
+        stdout=stdout or subprocess.PIPE,
+        stderr=subprocess.PIPE if stdout else subprocess.STDOUT,
         encoding="utf-8",
         errors="replace",
         umask=0o022,
     ) as child:
-        for line in child.stdout or ():
+        for line in child.stdout or child.stderr or ():
             lines.append(line)
             if watch:
                 watch(line)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from llamake import process, toolchain
+from llamake import files, process, toolchain
 from llamake.tools import Tools
 
 FILE = "recipe.json"
@@ -35,8 +35,8 @@ class Recipe:
     def write(self, folder: Path) -> None:
         (folder / FILE).write_text(json.dumps(asdict(self), indent=1))
 
-    def replay(self, folder: Path, tools: Tools, what: str, options: Iterable[str] = ()) -> str:
-        """Link in a folder that holds the components' files. Returns what the linker printed."""
+    def replay(self, folder: Path, tools: Tools, what: str, options: Iterable[str], printed: Path) -> None:
+        """Link in a folder that holds the components' files. What the linker prints goes to `printed`."""
         for library, objects in self.archives.items():
             (folder / library).unlink(missing_ok=True)
             process.run([toolchain.folder(folder) / "ar", "qcs", library, *objects], what, cwd=folder)
@@ -44,7 +44,8 @@ class Recipe:
         for mark, path in _places(folder, tools, self.tools):
             command = [word.replace(mark, path) for word in command]
         (folder / self.program).parent.mkdir(parents=True, exist_ok=True)
-        return process.run([*command, *options], what, cwd=folder, env={"TMPDIR": folder}, watch=lambda _: None)
+        with files.aside(printed) as temporary, temporary.open("wb") as file:
+            process.run([*command, *options], what, cwd=folder, env={"TMPDIR": folder}, stdout=file)
 
 
 def _places(folder: Path, tools: Tools, names: Iterable[str]) -> list[tuple[str, str]]:

@@ -3,7 +3,9 @@
 import math
 from dataclasses import dataclass
 
+from llamake.backends.base import Backend
 from llamake.components import Component, Kind
+from llamake.preset import PROBE
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,13 @@ _COSTS = {
 _KERNELS = Cost(1500, 2500, 8)
 _MARGIN = 3
 
+GROUP = "preset"
+"""On a cluster, the short jobs of one preset are submitted as one."""
+
+
+def group(part: Component) -> str | None:
+    return GROUP if part.kind in (Kind.CPU, Kind.PROBE) else None
+
 
 def cost(part: Component) -> Cost:
     return _KERNELS if part.shards > 1 else _COSTS[part.kind]
@@ -33,6 +42,11 @@ def threads(part: Component, cores: int, selected: int) -> int:
     if part.kind is Kind.CPU:
         return max(1, min(cost(part).max_threads, cores // (4 * selected)))
     return min(cost(part).max_threads, cores)
+
+
+def pack_threads(backend: Backend, config: str) -> int:
+    """Only a binary with a GPU vendor's libraries is large enough to be several frames."""
+    return 4 if backend.shards > 1 and config != PROBE else 1
 
 
 def mem_mb(part: Component, threads: int, attempt: int) -> int:

@@ -62,7 +62,8 @@ def write_settings(
         "LLAMAKE_SOURCE": str(layout.SOURCE.absolute()),
         "LLAMAKE_ARCH": preset.arch,
         "LLAMAKE_OS": preset.os,
-    } | {f"LLAMAKE_TOOL_{name.upper()}": str(tools.path(name)) for name in (*backend.target(preset).tools, *own)}
+        "LLAMAKE_LIBRARY_TOOLS": ";".join(own).upper(),
+    } | {f"LLAMAKE_TOOL_{name.upper()}": str(tools.path(name)) for name in own}
     cached = {"CMAKE_MAKE_PROGRAM": str(tools.path("ninja")), **cache_variables}
     text = "".join(f"set({name} {quote(value)})\n" for name, value in facts.items())
     text += "".join(f'set({name} {quote(value)} CACHE STRING "" FORCE)\n' for name, value in cached.items())

@@ -42,6 +42,8 @@ class Cuda(Backend):
             "CUDAToolkit_ROOT": str(toolkit),
             "CMAKE_CUDA_COMPILER": str(toolkit / "bin" / "nvcc"),
             "CMAKE_CUDA_HOST_COMPILER": str(tools.path("cxx")),
+            # By name, so that the compiler's own is linked and not the build machine's.
+            "CUDAToolkit_rt_LIBRARY": "rt",
         }
 
     def host_configs(self, cpu_code: str) -> list[str]:

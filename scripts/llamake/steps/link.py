@@ -20,7 +20,7 @@ def run(job: Job, name: str) -> None:
             toolchain.write_programs(folder, backend, preset, job.tools)
             recipe = Recipe.read(folder)
             options = ["-Wl,--print-map"] * (preset.os in _PRINTS_A_MAP)
-            files.write(outputs["symbols"], recipe.replay(folder, job.tools, f"linking {name}", options))
+            recipe.replay(folder, job.tools, f"linking {name}", options, outputs["symbols"])
             with files.aside(outputs["binary"], executable=True) as temporary:
                 (folder / recipe.program).rename(temporary)
 

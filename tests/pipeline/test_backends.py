@@ -1,0 +1,94 @@
+"""CUDA, ROCm and Metal: what a host can build, and the commands that they give."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from llamake import cards, cmake, components, files, layout, toolchain
+from llamake.errors import LlamakeError
+from llamake.host import Host
+from llamake.tools import Tools
+
+LINUX, MAC = Host("x86_64", "linux"), Host("aarch64", "macos")
+
+
+def compiler(path):
+    files.write(path, '#!/bin/sh\necho "${1#*=}"\n', executable=True)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "host", "overrides", "why"),
+    [
+        ("aarch64-windows-vulkan-kk", LINUX, [], None),
+        ("x86_64-linux-cuda-90", LINUX, [], None),
+        ("aarch64-linux-cuda-90", LINUX, [], "a machine that is aarch64-linux"),
+        ("x86_64-linux-rocm-gfx1100", LINUX, [], "no rocm is pinned"),
+        ("x86_64-linux-rocm-gfx1100", LINUX, ["rocm"], None),
+        ("aarch64-macos-metal-m1", LINUX, [], "a machine that is aarch64-macos"),
+        ("aarch64-macos-metal-m1", MAC, ["cc", "cxx", "ccache"], None),
+    ],
+)
+def test_obstacles(catalog, name, host, overrides, why):
+    found = catalog.backend(catalog[name]).obstacle(catalog[name], host, dict.fromkeys(overrides, Path()))
+    assert why in found if why else found is None
+
+
+@pytest.mark.parametrize(("capability", "configs"), [(87, ["86", "probe"]), (103, ["100", "probe"]), (121, []), (70, [])])
+def test_host_takes_the_cuda_preset_that_the_card_runs(catalog, monkeypatch, capability, configs):
+    monkeypatch.setattr(cards, "nvidia", lambda: [cards.NvidiaCard("GPU-0", "a card", "1", capability, True)])
+    assert sorted(p.config for p in catalog.select(["host"]) if p.backend == "cuda") == sorted(configs)
+
+
+def test_host_takes_the_rocm_preset_of_the_card(catalog, monkeypatch, tmp_path):
+    files.write(tmp_path / "0/properties", "gfx_target_version 0\n")
+    files.write(tmp_path / "1/properties", "gfx_target_version 90010\n")
+    monkeypatch.setattr(cards, "AMD_NODES", tmp_path)
+    assert [p.config for p in catalog.select(["host"]) if p.backend == "rocm"] == ["gfx90a", "probe"]
+
+
+def test_a_rocm_without_rocwmma_is_an_error_where_it_would_be_used(catalog, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    compiler(tmp_path / "rocm/llvm/bin/clang++")
+    tools = Tools(tmp_path, {"rocm": tmp_path / "rocm"})
+
+    def settings(config, accepted=()):
+        return catalog.backends["rocm"].settings(catalog[f"x86_64-linux-rocm-{config}"], tools, accepted)
+
+    files.write(layout.SOURCE / "ggml/CMakeLists.txt", "")
+    assert "GGML_HIP_ROCWMMA_FATTN" not in settings("gfx1100")
+    files.write(layout.SOURCE / "ggml/CMakeLists.txt", "option(GGML_HIP_ROCWMMA_FATTN)")
+    assert "GGML_HIP_ROCWMMA_FATTN" not in settings("gfx1030")
+    with pytest.raises(LlamakeError, match="would lose its fast flash attention"):
+        settings("gfx1100")
+    assert settings("gfx1100", ["rocwmma"])["GGML_HIP_ROCWMMA_FATTN"] == "OFF"
+
+
+def test_the_commands_of_a_metal_preset(catalog, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files.write(tmp_path / "cmake", '#!/bin/sh\nprintf "%s\\n" "$@"\n', executable=True)
+    given = {name: compiler(tmp_path / name) for name in ("cc", "cxx", "ccache", "ninja")}
+    tools = Tools(tmp_path / "cache", given | {"cmake": tmp_path / "cmake"})
+    core, cpu, metal = (
+        set(cmake.Build(part, tools, tmp_path / "build").configure({}).splitlines())
+        for part in components.of(catalog.backends["metal"], catalog["aarch64-macos-metal-m5"])
+    )
+    assert "-DCMAKE_OSX_DEPLOYMENT_TARGET=16.0" in core & cpu & metal
+    assert cpu - core == {"-DLLAMA_INSTALL_FLAGS=-mcpu=apple-m4"}
+    assert metal - core == {"-DGGML_METAL=ON", "-DGGML_METAL_EMBED_LIBRARY=ON", "-DGGML_METAL_USE_BF16=ON"}
+    assert str(given["cxx"]) in (toolchain.folder(tmp_path / "build") / "c++").read_text()
+
+
+@pytest.mark.skipif(not Path("/usr/local/cuda/bin/nvcc").exists(), reason="needs a CUDA toolkit in /usr/local/cuda")
+def test_a_second_cuda_architecture_builds_only_its_own_kernels(work):
+    tools = {"cuda": "/usr/local/cuda", "cc": shutil.which("gcc"), "cxx": shutil.which("g++")}
+    config = {"tools": tools, "audit": {"glibc": "2.99"}}
+    work.run("x86_64-linux-cuda-90", **config)
+    assert work.says("x86_64-linux-cuda-90")["backend"] == "cuda"
+    assert json.loads((work.folder / layout.audit_verdict("x86_64-linux-cuda-90")).read_text())["status"] == "passed"
+    plan = work.run("x86_64-linux-cuda-80", "-n", **config)
+    outputs = [line.split()[1] for line in plan.splitlines() if line.startswith("    output:")]
+    assert outputs
+    assert all("80" in output for output in outputs)

@@ -1,0 +1,45 @@
+"""The Slurm profile: what it plans, and a run on a real one-node Slurm."""
+
+import os
+import re
+import subprocess
+import time
+
+import pytest
+from workspace import AVX2, BASELINE, Workspace
+
+from llamake import layout
+
+PROFILE = ("--workflow-profile", "config/profiles/slurm")
+
+
+def test_the_matrix_plans_fewer_slurm_jobs_than_it_has_presets(work):
+    presets = ["*-cpu-*", "*-vulkan-*"]
+    plan = work.run("all", "-n", *PROFILE, presets=presets, gpu_partition="cards", cores=16)
+    groups = plan.count("Group job")
+    rules = "".join(path.read_text() for path in (layout.WORKFLOW / "rules").glob("*.smk"))
+    local = {"all", *re.findall(r"^rule (\w+):\n.*\n    localrule: True", rules, re.MULTILINE)}
+    submitted = [rule for rule in re.findall(r"^rule (\w+):", plan, re.MULTILINE) if rule not in local]
+    print(f"{groups} group jobs and {len(submitted)} single ones")
+    assert groups
+    assert groups + len(submitted) < 220
+    assert plan.count("slurm_partition=cards") == plan.count("gpu=1") == 88 + 1
+
+
+@pytest.mark.skipif(
+    not os.environ.get("LLAMAKE_TEST_SLURM"), reason="set LLAMAKE_TEST_SLURM after scripts/local_slurm.sh start"
+)
+def test_slurm_gives_the_local_bytes_and_survives_scancel(work, tmp_path):
+    # The test cluster keeps no accounts, so job states come from the queue.
+    words = ["build", *PROFILE, "--slurm-status-command", "squeue", "--retries", "0"]
+    words += ["--slurm-init-seconds-before-status-checks", "1", "--seconds-between-status-checks", "1"]
+    first = subprocess.Popen(work.command(*words, presets=[BASELINE, AVX2]), cwd=work.folder)
+    while not (running := subprocess.check_output(["squeue", "-h", "-t", "running", "-o", "%i"], text=True).split()):
+        assert first.poll() is None
+        time.sleep(0.2)
+    subprocess.run(["scancel", running[0]], check=True)
+    assert first.wait() != 0
+    assert "has been submitted with SLURM" in work.run(*words, presets=[BASELINE, AVX2])
+    local = Workspace.under(tmp_path / "local")
+    local.run("build", presets=[BASELINE, AVX2])
+    assert all(work.packed(name).read_bytes() == local.packed(name).read_bytes() for name in (BASELINE, AVX2))
