@@ -1,8 +1,12 @@
-"""llamake: from llama.cpp's source to a release. docs/architecture.md shows the graph."""
+# llamake: from llama.cpp's source to a release. docs/architecture.md shows the graph.
 
 from snakemake.utils import min_version
 
 min_version("9.27")
+
+
+# Only for `--sdm apptainer`. The workflow provisions its own tools; of the system it needs a shell and git.
+container: "docker://buildpack-deps:bookworm-scm"
 
 
 include: "rules/setup.smk"

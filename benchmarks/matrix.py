@@ -2,7 +2,7 @@
 
 The workflow builds, audits and packs every selected preset from an empty store. Each baseline builds a sample
 of two presets of each group with the same compiler, and is scaled to the rest: the first as it was measured,
-and every other one at the cost of the second. zig's runtime, the audit and packing are not counted against it.
+and every other one at the cost of the second. It is not charged for zig's runtime, an audit or packing.
 """
 
 import argparse
@@ -23,8 +23,14 @@ from llamake.tools import Tools
 def whole_program(folder: Path, preset: Preset, tools: Tools, ccache: Path | None) -> float:
     """The CPU seconds of one build."""
     build = folder / "build" / f"{'ccache' if ccache else 'plain'}-{preset.name}"
-    launchers = [f"-DCMAKE_{name}_COMPILER_LAUNCHER={tools.path('ccache')}" for name in ("C", "CXX") if ccache]
-    environment = os.environ | {"CCACHE_DIR": str(ccache), "CCACHE_BASEDIR": str(folder), "CCACHE_COMPILERCHECK": "none"}
+    launchers = [
+        f"-DCMAKE_{name}_COMPILER_LAUNCHER={tools.path('ccache')}" for name in ("C", "CXX") if ccache
+    ]
+    environment = os.environ | {
+        "CCACHE_DIR": str(ccache),
+        "CCACHE_BASEDIR": str(folder),
+        "CCACHE_COMPILERCHECK": "none",
+    }
     commands: list[list[str | Path]] = [
         ["--preset", preset.name, "-B", build, "-DLLAMA_INSTALL_WHOLE_PROGRAM=ON", *launchers],
         ["--build", build, "--target", "llama-app"],
@@ -57,7 +63,10 @@ def main() -> None:
         for name, members in itertools.groupby(presets, lambda preset: preset.group):
             group = list(members)
             ccache = folder / f"ccache-{name}" if cached else None
-            sample = [whole_program(folder, preset, tools, ccache) for preset in group[:: max(len(group) // 2, 1)][:2]]
+            sample = [
+                whole_program(folder, preset, tools, ccache)
+                for preset in group[:: max(len(group) // 2, 1)][:2]
+            ]
             total += sample[0] + sample[-1] * (len(group) - 1)
         print(f"{label}, scaled from a sample: CPU {total:.0f} s, {total / ours.cpu_s:.1f} times llamake's")
 

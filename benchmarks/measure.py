@@ -1,4 +1,4 @@
-"""The wall time, CPU time and peak memory of a command: `python benchmarks/measure.py ./run --cores 2 all`."""
+"""Wall time, CPU time and peak memory of a command: `python benchmarks/measure.py ./run --cores 2 all`."""
 
 import contextlib
 import resource
@@ -32,7 +32,9 @@ def measure(command: Sequence[str | Path], **options: Any) -> Measured:
         while child.returncode is None:
             with contextlib.suppress(psutil.NoSuchProcess):
                 root = psutil.Process(child.pid)
-                peak = max(peak, sum(process.memory_info().rss for process in (root, *root.children(recursive=True))))
+                peak = max(
+                    peak, sum(process.memory_info().rss for process in (root, *root.children(recursive=True)))
+                )
             with contextlib.suppress(subprocess.TimeoutExpired):
                 child.wait(SAMPLE_S)
     measured = Measured(time.monotonic() - start, _children_cpu() - cpu, peak / 2**20)

@@ -47,7 +47,9 @@ def main() -> None:
         return outcome
 
     edit("a comment in", f"{FOLDER}/scale.comp", "void main", f"// {number}\nvoid main")
-    edit("an edit to", f"{FOLDER}/scale.comp", "void main() {", f"void main() {{ if (p.ne == {number}) return;")
+    edit(
+        "an edit to", f"{FOLDER}/scale.comp", "void main() {", f"void main() {{ if (p.ne == {number}) return;"
+    )
     code = edit("an edit to", "src/llama-batch.cpp", "#include", f"int edited_{number};\n#include")
     cores = sum(step["cpu_s"] for step in code.built if step["name"].startswith("component/core"))
     print(f"  the cores cost {cores / first.cold_s('component/core'):.1%} of cold")

@@ -1,4 +1,4 @@
-"""Components, and each preset as a link of them."""
+# Components, and each preset as a link of them.
 
 
 rule runtime:
@@ -28,13 +28,17 @@ rule component:
         "build/components/{name}.tar",
     log:
         "logs/component/{name}.log",
+    priority: 2
     group:
         lambda wildcards: sizing.group(pipeline.components[wildcards.name])
-    priority: 2
     threads: lambda wildcards: sizing.threads(pipeline.components[wildcards.name], workflow.cores, len(pipeline.selected))
     resources:
-        mem_mb=lambda wildcards, threads, attempt: sizing.mem_mb(pipeline.components[wildcards.name], threads, attempt),
-        runtime=lambda wildcards, threads, attempt: sizing.minutes(pipeline.components[wildcards.name], threads, attempt),
+        mem_mb=lambda wildcards, threads, attempt: sizing.mem_mb(
+            pipeline.components[wildcards.name], threads, attempt
+        ),
+        runtime=lambda wildcards, threads, attempt: sizing.minutes(
+            pipeline.components[wildcards.name], threads, attempt
+        ),
     shell:
         "llamake step component {wildcards.name:q} --threads {threads} --log {log:q}"
 
@@ -119,8 +123,6 @@ for preset in pipeline.catalog.presets.values():
 
 
 rule reproduce:
-    """Build the selected presets again, elsewhere and from an empty store, and compare the bytes."""
-    localrule: True
     input:
         pipeline.packed(),
         layout.REQUEST / "selection",
@@ -128,6 +130,8 @@ rule reproduce:
         layout.REPRODUCE_REPORT,
     log:
         "logs/reproduce.log",
+    """Build the selected presets again, elsewhere and from an empty store, and compare the bytes."""
+    localrule: True
     threads: workflow.cores
     shell:
         "llamake step reproduce --threads {threads} --log {log:q}"

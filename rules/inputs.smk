@@ -1,15 +1,15 @@
-"""What comes from outside. These run on the submitting machine, so compute nodes need no network."""
+# What comes from outside. These run on the submitting machine, so compute nodes need no network.
 
 
 rule request:
-    """Hold the hash of one kind of outside input, so that content and not time decides what reruns."""
-    localrule: True
     input:
         layout.WORKFLOW / "Snakefile",
     output:
         layout.REQUEST / "{section}",
     log:
         "logs/request/{section}.log",
+    """Hold the hash of one kind of outside input, so that content and not time decides what reruns."""
+    localrule: True
     params:
         digest=lambda wildcards: pipeline.run["request"][wildcards.section],
     shell:
@@ -17,14 +17,14 @@ rule request:
 
 
 rule source:
-    """Fetch, verify and patch llama.cpp into build/source."""
-    localrule: True
     input:
         layout.REQUEST / "source",
     output:
         layout.SOURCE_INDEX,
     log:
         "logs/source.log",
+    """Fetch, verify and patch llama.cpp into build/source."""
+    localrule: True
     resources:
         mem_mb=300,
     shell:
@@ -32,14 +32,14 @@ rule source:
 
 
 rule tools:
-    """Install one pinned environment in the cache, or check the one that is there."""
-    localrule: True
     input:
         layout.REQUEST / "build",
     output:
         layout.tools_stamp("{env}"),
     log:
         "logs/tools/{env}.log",
+    """Install one pinned environment in the cache, or check the one that is there."""
+    localrule: True
     resources:
         mem_mb=500,
     shell:
@@ -47,14 +47,14 @@ rule tools:
 
 
 rule tls:
-    """Fetch and verify BoringSSL."""
-    localrule: True
     input:
         layout.REQUEST / "tls",
     output:
         layout.addition_index("tls"),
     log:
         "logs/tls.log",
+    """Fetch and verify BoringSSL."""
+    localrule: True
     resources:
         mem_mb=300,
     shell:
@@ -62,8 +62,6 @@ rule tls:
 
 
 rule ui:
-    """Build the chat page, once for all presets."""
-    localrule: True
     input:
         layout.SOURCE_INDEX,
         lambda wildcards: pipeline.tools("node", "cmake"),
@@ -71,6 +69,8 @@ rule ui:
         layout.addition_index("ui"),
     log:
         "logs/ui.log",
+    """Build the chat page, once for all presets."""
+    localrule: True
     threads: 2
     resources:
         mem_mb=3000,

@@ -1,9 +1,7 @@
-"""The files that are generated from the lattice."""
+# The files that are generated from the lattice.
 
 
 rule listing:
-    """Write CMakePresets.json, PRESETS.md or artefacts.json."""
-    localrule: True
     input:
         layout.REQUEST / "presets",
     output:
@@ -12,19 +10,21 @@ rule listing:
         "logs/presets/{listing}.log",
     wildcard_constraints:
         listing="|".join(map(re.escape, listings.WRITERS)),
+    """Write CMakePresets.json, PRESETS.md or artefacts.json."""
+    localrule: True
     shell:
         "llamake step presets {output:q} --log {log:q}"
 
 
 rule project:
-    """Make the working directory a CMake project, for `cmake --workflow --preset`."""
-    localrule: True
     input:
         layout.REQUEST / "presets",
     output:
         layout.PROJECT,
     log:
         "logs/presets/project.log",
+    """Make the working directory a CMake project, for `cmake --workflow --preset`."""
+    localrule: True
     shell:
         "llamake step presets project --log {log:q}"
 

@@ -1,9 +1,7 @@
-"""The rest of the release tree."""
+# The rest of the release tree.
 
 
 rule helper:
-    """Build or fetch featcode or unzstd for one platform."""
-    localrule: True
     input:
         lambda wildcards: pipeline.helper_inputs(f"output/{wildcards.arch}/{wildcards.os}/{wildcards.file}"),
     output:
@@ -12,10 +10,12 @@ rule helper:
         "logs/helper/{arch}-{os}-{file}.log",
     wildcard_constraints:
         file=r"(featcode|unzstd)(\.exe)?",
-    params:
-        name=lambda wildcards, output: pipeline.helper(output[0]).name,
+    """Build or fetch featcode or unzstd for one platform."""
+    localrule: True
     resources:
         mem_mb=500,
+    params:
+        name=lambda wildcards, output: pipeline.helper(output[0]).name,
     shell:
         "llamake step helper {params.name:q} --log {log:q}"
 
@@ -27,8 +27,6 @@ rule artefacts:
 
 
 rule release:
-    """Write the installer, the licences, the checksums and, last, the manifest."""
-    localrule: True
     input:
         pipeline.release_inputs(),
     output:
@@ -37,5 +35,7 @@ rule release:
         "output/manifest.json",
     log:
         "logs/release.log",
+    """Write the installer, the licences, the checksums and, last, the manifest."""
+    localrule: True
     shell:
         "llamake step release --log {log:q}"

@@ -1,4 +1,4 @@
-"""Checks the config before any job starts, and frames the run."""
+# Checks the config before any job starts, and frames the run.
 
 import atexit
 import re

@@ -1,4 +1,4 @@
-"""GLSL to SPIR-V, once for all presets and targets. One job compiles a whole table."""
+# GLSL to SPIR-V, once for all presets and targets. One job compiles a whole table.
 
 
 rule variants:
@@ -37,14 +37,14 @@ rule ggml_shaders:
 
 
 rule smoke_shaders:
-    """Compile the smoke kernels into the release tree."""
-    localrule: True
     input:
         pipeline.tools("glslc"),
     output:
         pipeline.kernels,
     log:
         "logs/shaders/smoke.log",
+    """Compile the smoke kernels into the release tree."""
+    localrule: True
     shell:
         "llamake step shaders smoke --log {log:q}"
 

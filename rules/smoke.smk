@@ -1,4 +1,4 @@
-"""Level 1 tests the device without llama.cpp; level 2 tests each packed binary."""
+# Level 1 tests the device without llama.cpp; level 2 tests each packed binary.
 
 
 rule smoke_device:
@@ -42,8 +42,6 @@ rule smoke_binary:
 
 
 rule smoke:
-    """Smoke-test the selected presets, and say what ran where."""
-    localrule: True
     input:
         pipeline.smoke_verdicts(),
         layout.REQUEST / "selection",
@@ -51,5 +49,7 @@ rule smoke:
         layout.SMOKE_REPORT,
     log:
         "logs/smoke.log",
+    """Smoke-test the selected presets, and say what ran where."""
+    localrule: True
     shell:
         "llamake step smoke_report --log {log:q}"

@@ -16,7 +16,11 @@ from llamake.registries import CHANNEL
 # For each build host: conda's name for it, the system that it may assume, and the tags of its wheels.
 HOSTS = {
     Host("x86_64", "linux"): ("linux-64", {"__glibc": "2.28", "__linux": "4.18"}, "manylinux2014_x86_64"),
-    Host("aarch64", "linux"): ("linux-aarch64", {"__glibc": "2.28", "__linux": "4.18"}, "manylinux2014_aarch64"),
+    Host("aarch64", "linux"): (
+        "linux-aarch64",
+        {"__glibc": "2.28", "__linux": "4.18"},
+        "manylinux2014_aarch64",
+    ),
     Host("aarch64", "macos"): ("osx-arm64", {"__osx": "14.0"}, "macosx_14_0_arm64"),
 }
 
@@ -24,17 +28,29 @@ HOSTS = {
 def solve_conda(specs: list[str], host: Host) -> dict[str, str]:
     subdir, system, _ = HOSTS[host]
     virtual = [
-        rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0"))
+        rattler.GenericVirtualPackage(
+            rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+        )
         for name, version in (system | {"__unix": "0"}).items()
     ]
-    subdirs = [rattler.Subdir(subdir), rattler.Subdir("noarch")]  # type: ignore[arg-type]
+    subdirs = [rattler.Subdir(subdir), rattler.Subdir("noarch")]
     records = asyncio.run(rattler.solve([CHANNEL], specs, platforms=subdirs, virtual_packages=virtual))
     return {f"{record.subdir}/{record.file_name}": record.sha256.hex() for record in records if record.sha256}
 
 
 def hash_from_pypi(requirement: str, *options: str) -> str:
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "pip", "download", "--no-deps", "--dest", folder, *options, requirement]
+        command = [
+            sys.executable,
+            "-m",
+            "pip",
+            "download",
+            "--no-deps",
+            "--dest",
+            folder,
+            *options,
+            requirement,
+        ]
         subprocess.run(command, check=True, capture_output=True)
         return files.file_digest(next(Path(folder).iterdir()))
 
@@ -44,7 +60,9 @@ def solve(env: envs.Env, host: Host) -> dict[str, str]:
         return {env.sdist: hash_from_pypi(env.sdist, "--no-binary", env.sdist.partition("==")[0])}
     if env.conda:
         return solve_conda(env.conda, host)
-    return {name: hash_from_pypi(name, "--only-binary=:all:", "--platform", HOSTS[host][2]) for name in env.wheels}
+    return {
+        name: hash_from_pypi(name, "--only-binary=:all:", "--platform", HOSTS[host][2]) for name in env.wheels
+    }
 
 
 def main(names: list[str]) -> None:

@@ -58,7 +58,12 @@ class Workspace:
 
     def command(self, *words, cores=2, **config):
         self.folder.mkdir(exist_ok=True)
-        defaults = {"source": self.source, "cache": self.cache, "presets": BASELINE, "smoke": {"enabled": False}}
+        defaults = {
+            "source": self.source,
+            "cache": self.cache,
+            "presets": BASELINE,
+            "smoke": {"enabled": False},
+        }
         (self.folder / "config.json").write_text(json.dumps(defaults | config, default=str))
         return [*toolchain.COMMAND, "run", *words, "--cores", str(cores), "--configfile", "config.json"]
 
@@ -86,7 +91,9 @@ class Workspace:
 
     @property
     def steps(self):
-        return {step["name"]: step for step in json.loads((self.folder / "reports/run.json").read_text())["steps"]}
+        return {
+            step["name"]: step for step in json.loads((self.folder / "reports/run.json").read_text())["steps"]
+        }
 
     @property
     def built(self):

@@ -5,3 +5,5 @@ nolock: true
 rerun-incomplete: true
 # The default scheduler solves an integer program in each round, which a thousand short jobs make costly.
 scheduler: greedy
+# Unless --cores says otherwise.
+cores: all

@@ -32,7 +32,8 @@ def unpack(archive: Path, target: Path, label: str = "") -> None:
         raise _outside(label, error.tarinfo.name) from None
     except (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError) as error:
         raise LlamakeError(
-            f"{label} is not a whole tar or zip archive ({error})", "check that the address is that of an archive"
+            f"{label} is not a whole tar or zip archive ({error})",
+            "check that the address is that of an archive",
         ) from None
 
 

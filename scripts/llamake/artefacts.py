@@ -39,7 +39,9 @@ class Artefact:
 def of(platforms: Iterable[tuple[str, str]]) -> list[Artefact]:
     platforms = list(platforms)
     return [
-        Artefact(program, arch, system, url.format(platform=f"{arch}-{system}", exe=executable_suffix(system)))
+        Artefact(
+            program, arch, system, url.format(platform=f"{arch}-{system}", exe=executable_suffix(system))
+        )
         for program, url in documents.load(_Addresses, ADDRESSES)
         for arch, system in platforms
     ]

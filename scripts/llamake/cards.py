@@ -23,9 +23,11 @@ class NvidiaCard:
     visible: bool
 
     def runs(self, config: str) -> bool:
-        """Machine code runs on later GPUs of its own generation, but 120 is compiled as 120a, for 12.0 alone."""
+        """Code runs on later GPUs of its own generation, but 120 is compiled as 120a, for 12.0 alone."""
         wanted = number(config)
-        return self.capability == wanted or (self.capability // 10 == wanted // 10 != 12 and self.capability > wanted)
+        return self.capability == wanted or (
+            self.capability // 10 == wanted // 10 != 12 and self.capability > wanted
+        )
 
 
 def number(config: str) -> int:
@@ -34,11 +36,21 @@ def number(config: str) -> int:
 
 
 def nvidia() -> list[NvidiaCard]:
-    said = _ask("nvidia-smi", "--query-gpu=uuid,index,compute_cap,driver_version,name", "--format=csv,noheader")
+    said = _ask(
+        "nvidia-smi", "--query-gpu=uuid,index,compute_cap,driver_version,name", "--format=csv,noheader"
+    )
     allowed = os.environ.get("CUDA_VISIBLE_DEVICES")
     return [
-        NvidiaCard(uuid, name, driver, int(major + minor), allowed is None or bool({uuid, index} & {*allowed.split(",")}))
-        for uuid, index, major, minor, driver, name in re.findall(r"^(\S+), (\d+), (\d+)\.(\d), (\S+), (.+)$", said, re.M)
+        NvidiaCard(
+            uuid,
+            name,
+            driver,
+            int(major + minor),
+            allowed is None or bool({uuid, index} & {*allowed.split(",")}),
+        )
+        for uuid, index, major, minor, driver, name in re.findall(
+            r"^(\S+), (\d+), (\d+)\.(\d), (\S+), (.+)$", said, re.M
+        )
     ]
 
 
@@ -64,4 +76,6 @@ def _ask(program: str, *arguments: str) -> str:
     try:
         return subprocess.run([path, *arguments], capture_output=True, text=True, timeout=TIMEOUT_S).stdout
     except subprocess.TimeoutExpired:
-        raise LlamakeError(f"{program} did not answer in {TIMEOUT_S} s", "the fault is in the GPU's driver") from None
+        raise LlamakeError(
+            f"{program} did not answer in {TIMEOUT_S} s", "the fault is in the GPU's driver"
+        ) from None

@@ -43,7 +43,9 @@ class Catalog:
     def __getitem__(self, name: str) -> Preset:
         if preset := self.presets.get(name.strip().lower()):
             return preset
-        raise LlamakeError(f'no preset is named "{name}"', f"{did_you_mean(name, self.presets)}PRESETS.md lists them all")
+        raise LlamakeError(
+            f'no preset is named "{name}"', f"{did_you_mean(name, self.presets)}PRESETS.md lists them all"
+        )
 
     def backend(self, preset: Preset) -> Backend:
         return self.backends[preset.backend]
@@ -52,7 +54,9 @@ class Catalog:
         """The presets that any of the globs, or `host`, names."""
         names = set()
         for pattern in patterns:
-            matches = self._of_host() if pattern == HOST else [n for n in self.presets if fnmatchcase(n, pattern)]
+            matches = (
+                self._of_host() if pattern == HOST else [n for n in self.presets if fnmatchcase(n, pattern)]
+            )
             if not matches:
                 known = {HOST, *(f"{preset.group}-*" for preset in self.presets.values())}
                 hint = did_you_mean(pattern, known if "*" in pattern else {HOST, *self.presets})

@@ -37,12 +37,20 @@ class Build:
         """Returns what CMake printed."""
         part = self.component
         settings = toolchain.write_settings(
-            self.folder, part.backend, part.preset, self.tools, cache_variables, library=part.kind is Kind.LIBRARY
+            self.folder,
+            part.backend,
+            part.preset,
+            self.tools,
+            cache_variables,
+            library=part.kind is Kind.LIBRARY,
         )
         variables = {
             "LLAMAKE_SETTINGS": settings,
             "CMAKE_TOOLCHAIN_FILE": layout.TOOLCHAINS / part.backend.toolchain_file,
-            **{f"CMAKE_{name}_COMPILER_LAUNCHER": self.tools.path("ccache") for name in ("C", "CXX", "CUDA", "HIP")},
+            **{
+                f"CMAKE_{name}_COMPILER_LAUNCHER": self.tools.path("ccache")
+                for name in ("C", "CXX", "CUDA", "HIP")
+            },
             **part.variables,
         }
         definitions = [f"-D{name}={value}" for name, value in variables.items()]
@@ -60,8 +68,10 @@ class Build:
             if status := _STATUS.match(line):
                 progress.show(int(status[1]), int(status[2]))
 
-        command = [self.tools.path("ninja"), f"-j{threads}", *targets]
-        process.run(command, f"compiling {self.component.name}", cwd=self.folder, env=self._environment, watch=watch)
+        command = [str(self.tools.path("ninja")), f"-j{threads}", *targets]
+        process.run(
+            command, f"compiling {self.component.name}", cwd=self.folder, env=self._environment, watch=watch
+        )
 
     @property
     def program(self) -> str:
@@ -79,7 +89,9 @@ class Build:
         section = self._ask("query", output).partition("  outputs:")[0]
         names = re.findall(r"^    (?:\| )?(?!\|)(.+)$", section, re.MULTILINE)
         paths = (self.folder / name for name in names)
-        return [path.relative_to(self.folder).as_posix() for path in paths if path.is_relative_to(self.folder)]
+        return [
+            path.relative_to(self.folder).as_posix() for path in paths if path.is_relative_to(self.folder)
+        ]
 
     def reads(self, targets: Iterable[str]) -> set[str]:
         """The files of the source tree that configuring and building those targets read."""
@@ -93,10 +105,13 @@ class Build:
         """How many files the compiler saw, and how many ccache had."""
         log = self.folder / "ccache.log"
         results = log.read_text(errors="replace").split() if log.exists() else []
-        return {"compiled": results.count("cache_miss"), "reused": sum(r.endswith("_cache_hit") for r in results)}
+        return {
+            "compiled": results.count("cache_miss"),
+            "reused": sum(r.endswith("_cache_hit") for r in results),
+        }
 
     def _ask(self, tool: str, *arguments: str) -> str:
-        command = [self.tools.path("ninja"), "-t", tool, *arguments]
+        command = [str(self.tools.path("ninja")), "-t", tool, *arguments]
         return process.run(command, "reading the build graph", cwd=self.folder, watch=lambda _: None)
 
 
@@ -105,7 +120,11 @@ def _ccache_environment(component: Component, tools: Tools, folder: Path) -> dic
         make_shared(tools.cache, tools.cache / CCACHE)
     # ccache sees only our scripts, so it is told what stands behind them.
     command = toolchain.programs(component.backend, component.preset, tools)["c++"][1:]
-    compiler = [command, [tools.identity(name) for name in component.compiler_tools], process.passed_environment()]
+    compiler = [
+        command,
+        [tools.identity(name) for name in component.compiler_tools],
+        process.passed_environment(),
+    ]
     return {
         "CCACHE_DIR": str(tools.cache / CCACHE),
         "CCACHE_CONFIGPATH": os.devnull,

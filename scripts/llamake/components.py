@@ -84,14 +84,22 @@ def of(backend: Backend, preset: Preset) -> list[Component]:
     flags = {_FLAGS: preset.flags} if preset.flags else {}
     parts = [
         Component(f"core-{target}", Kind.CORE, preset, backend, shared),
-        Component(f"ggml-cpu-{target}-{preset.config if flags else 'baseline'}", Kind.CPU, preset, backend, shared | flags),
+        Component(
+            f"ggml-cpu-{target}-{preset.config if flags else 'baseline'}",
+            Kind.CPU,
+            preset,
+            backend,
+            shared | flags,
+        ),
     ]
     if backend.option:
         variables = {name: value for name, value in preset.variables.items() if name != _FLAGS}
         name = f"ggml-{preset.backend}-{target}" + f"-{preset.config}" * backend.per_config
         for shard in range(backend.shards):
             suffix = f"-{shard + 1}of{backend.shards}" * (backend.shards > 1)
-            parts.append(Component(name + suffix, Kind.LIBRARY, preset, backend, variables, shard, backend.shards))
+            parts.append(
+                Component(name + suffix, Kind.LIBRARY, preset, backend, variables, shard, backend.shards)
+            )
     return parts
 
 
@@ -103,4 +111,6 @@ def shader_host(catalog: Catalog) -> Component:
 
 
 def by_name(catalog: Catalog) -> dict[str, Component]:
-    return {part.name: part for preset in catalog.presets.values() for part in of(catalog.backend(preset), preset)}
+    return {
+        part.name: part for preset in catalog.presets.values() for part in of(catalog.backend(preset), preset)
+    }

@@ -76,9 +76,13 @@ class Config(Strict):
         for name, path in tools.items():
             if name not in envs.by_tool():
                 known = sorted(envs.by_tool())
-                raise ValueError(f'unknown tool "{name}"\n{did_you_mean(name, known)}the tools are {", ".join(known)}')
+                raise ValueError(
+                    f'unknown tool "{name}"\n{did_you_mean(name, known)}the tools are {", ".join(known)}'
+                )
             if not path.exists():
-                raise ValueError(f"{name} is given as {path}, which does not exist\ncorrect the path, or remove it")
+                raise ValueError(
+                    f"{name} is given as {path}, which does not exist\ncorrect the path, or remove it"
+                )
         return tools
 
 

@@ -74,7 +74,7 @@ def load(model: type[M], path: Path) -> M:
 
 
 def read_yaml(path: Path) -> Any:
-    """A YAML file's data. Every scalar but an empty one stays text, so `no` and `1.10` keep their spelling."""
+    """A YAML file's data. Every scalar but an empty one stays text, so `no` and `1.10` stay as spelled."""
     if path.stat().st_size > MAX_BYTES:
         raise LlamakeError(f"{path} is larger than {MAX_BYTES >> 20} MiB", "is it the right file?")
     try:

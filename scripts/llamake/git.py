@@ -28,7 +28,9 @@ def archive(origin: Origin, downloads: Path, scratch: Path) -> tuple[Path, str, 
     repository = scratch / "repository"
     found = _fetch(origin, commit or origin.rev, repository)
     if commit and found != commit:
-        raise LlamakeError(f"{origin} is commit {found}, but {commit} is pinned", "give a commit, not a tag object")
+        raise LlamakeError(
+            f"{origin} is commit {found}, but {commit} is pinned", "give a commit, not a tag object"
+        )
     # Attributes could drop files from the archive or stamp them.
     files.write(repository / "info" / "attributes", "* -export-ignore -export-subst\n")
     tar = scratch / "revision.tar"
@@ -56,7 +58,9 @@ def _fetch(origin: Origin, rev: str, repository: Path) -> str:
 
     def run(*words: str | Path) -> str:
         remedy = "check the address; `rev` is a tag, a branch or a whole commit hash"
-        return process.run([_git(), "--git-dir", repository, *words], f"fetching {origin}", env=os.environ, remedy=remedy)
+        return process.run(
+            [_git(), "--git-dir", repository, *words], f"fetching {origin}", env=os.environ, remedy=remedy
+        )
 
     run("init", "--quiet", "--bare")
     run("fetch", "--quiet", "--depth=1", "--", address, rev)

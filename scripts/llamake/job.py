@@ -62,7 +62,9 @@ class Job:
     def store(self) -> Store:
         return Store(self.config.cache)
 
-    def cached(self, build: Callable[[], object], inputs: Mapping[str, object], outputs: Mapping[str, Path]) -> None:
+    def cached(
+        self, build: Callable[[], object], inputs: Mapping[str, object], outputs: Mapping[str, Path]
+    ) -> None:
         """Restore `outputs` from the store, or else call `build`, which writes them, and store them.
 
         `inputs` is all that decides the result, as plain data; a Path stands for that file's content.
@@ -75,7 +77,10 @@ class Job:
             self.save(described, outputs, cpu_seconds() - start)
 
     def describe(self, build: Callable[..., object], inputs: Mapping[str, object]) -> dict[str, object]:
-        hashed = {name: files.file_digest(value) if isinstance(value, Path) else value for name, value in inputs.items()}
+        hashed = {
+            name: files.file_digest(value) if isinstance(value, Path) else value
+            for name, value in inputs.items()
+        }
         return hashed | {"code": keys.code(build.__module__)}
 
     def restore(self, described: Mapping[str, object], outputs: Mapping[str, Path]) -> bool:
@@ -94,7 +99,9 @@ class Job:
         now = dict(_flatten(described))
         if not cached and path.exists():
             before = json.loads(path.read_bytes())
-            self._changed += sorted(name for name in now.keys() | before.keys() if now.get(name) != before.get(name))
+            self._changed += sorted(
+                name for name in now.keys() | before.keys() if now.get(name) != before.get(name)
+            )
         files.write(path, json.dumps(now))
         self._hits.append(cached)
         self._saved_s += saved_s
@@ -105,7 +112,7 @@ class Job:
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        """An empty folder beside `build/source`, removed afterwards. The next run removes what a kill leaves."""
+        """An empty folder beside `build/source`, removed afterwards, or after a kill by the next run."""
         folder = (layout.BUILD / f"{layout.SCRATCH_PREFIX}{uuid.uuid4().hex[:12]}").absolute()
         folder.mkdir(parents=True)
         try:

@@ -102,7 +102,7 @@ class Lattice(Strict):
         return "".join(chr(ord("k") + (number >> shift & 15)) for shift in range(0, len(self.bits), 4))
 
     def decode(self, code: str) -> Features:
-        """The features of a code. Bits that a newer featcode knows, and this lattice does not, are dropped."""
+        """The features of a code. Bits that only a newer featcode knows are dropped."""
         letters = code.strip().lower()
         if not re.fullmatch("[k-z]{1,16}", letters):
             raise LlamakeError(

@@ -41,7 +41,10 @@ def _configure_preset(catalog: Catalog, preset: Preset) -> dict[str, object]:
 
 def artefact_list(catalog: Catalog) -> str:
     helpers = artefacts.of(platforms(catalog.presets.values()))
-    return json.dumps([{"src": helper.url, "dst": helper.output.as_posix()} for helper in helpers], indent=2) + "\n"
+    return (
+        json.dumps([{"src": helper.url, "dst": helper.output.as_posix()} for helper in helpers], indent=2)
+        + "\n"
+    )
 
 
 def reference(catalog: Catalog) -> str:
@@ -55,11 +58,17 @@ def reference(catalog: Catalog) -> str:
         }
         for name, backend in catalog.backends.items()
     ]
-    sections = [f"# Presets\n\nThe {len(catalog.presets)} presets are named `{{arch}}-{{os}}-{{backend}}-{{config}}`."]
+    sections = [
+        f"# Presets\n\nThe {len(catalog.presets)} presets are named `{{arch}}-{{os}}-{{backend}}-{{config}}`."
+    ]
     sections.append(_table(groups))
     for arch, lattice in catalog.lattices.root.items():
         rows = [
-            {"code": f"`{code}`", "baseline": lattice.baseline(point), "features": " ".join(lattice.ordered(point))}
+            {
+                "code": f"`{code}`",
+                "baseline": lattice.baseline(point),
+                "features": " ".join(lattice.ordered(point)),
+            }
             for code, point in lattice.points.items()
         ]
         sections += [f"## Feature codes on {arch}", _table(rows)]
@@ -71,7 +80,9 @@ def reference(catalog: Catalog) -> str:
 
 def _table(rows: list[dict[str, str]]) -> str:
     lines = [list(rows[0]), ["---"] * len(rows[0]), *(list(row.values()) for row in rows)] if rows else []
-    return "\n".join("| " + " | ".join(cell.replace("|", "\\|") or "-" for cell in line) + " |" for line in lines)
+    return "\n".join(
+        "| " + " | ".join(cell.replace("|", "\\|") or "-" for cell in line) + " |" for line in lines
+    )
 
 
 WRITERS: dict[str, Callable[[Catalog], str]] = {

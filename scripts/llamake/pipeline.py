@@ -41,7 +41,9 @@ def obstacle(catalog: Catalog, preset: Preset, config: Config) -> str | None:
 
 def check_buildable(catalog: Catalog, preset: Preset, config: Config) -> None:
     if why := obstacle(catalog, preset, config):
-        raise LlamakeError(f"this machine cannot build {preset.name}: {why}", "build it on a machine that can")
+        raise LlamakeError(
+            f"this machine cannot build {preset.name}: {why}", "build it on a machine that can"
+        )
 
 
 class Pipeline:
@@ -60,7 +62,9 @@ class Pipeline:
             request.age_stale(self.run["request"])
         self.selected = [self.catalog[name] for name in self.run["presets"]]
         self.components = components.by_name(self.catalog)
-        self.helpers = {helper.output: helper for helper in artefacts.of(platforms(self.catalog.presets.values()))}
+        self.helpers = {
+            helper.output: helper for helper in artefacts.of(platforms(self.catalog.presets.values()))
+        }
         self.kernels = [layout.KERNELS / f"{variant.name}.spv" for variant in table.load(layout.KERNEL_TABLE)]
 
     def _select(self) -> tuple[list[str], dict[str, str]]:
@@ -69,9 +73,15 @@ class Pipeline:
         buildable = [preset.name for preset in chosen if preset.name not in skipped]
         if skipped and not (self.config.skip_unbuildable and buildable):
             first = {why: name for name, why in reversed(skipped.items())}
-            reasons = [f"{name}{_others(list(skipped.values()).count(why) - 1)}: {why}" for why, name in first.items()]
+            reasons = [
+                f"{name}{_others(list(skipped.values()).count(why) - 1)}: {why}"
+                for why, name in first.items()
+            ]
             remedy = "select other presets" + ", or set skip_unbuildable=true" * bool(buildable)
-            raise LlamakeError(f"this machine cannot build {len(skipped)} of the selected presets", "\n".join([*reasons, remedy]))
+            raise LlamakeError(
+                f"this machine cannot build {len(skipped)} of the selected presets",
+                "\n".join([*reasons, remedy]),
+            )
         return buildable, skipped
 
     def tools(self, *names: str) -> list[Path]:
@@ -87,7 +97,11 @@ class Pipeline:
 
     def _configuring(self, part: Component) -> list[Path]:
         tree = [] if part.preset.is_probe else [layout.SOURCE_INDEX]
-        return _unique(tree, self.tools("ccache", *part.tools), self._compiler(part.target, toolchain.language(part.preset)))
+        return _unique(
+            tree,
+            self.tools("ccache", *part.tools),
+            self._compiler(part.target, toolchain.language(part.preset)),
+        )
 
     @or_exit
     def variants_inputs(self) -> list[Path]:
@@ -128,7 +142,11 @@ class Pipeline:
 
     def smoke_inputs(self, name: str) -> list[Path]:
         preset = self.catalog[name]
-        return [preset.output, *self.device_tools() * self.catalog.backend(preset).needs_shaders, layout.REQUEST / "smoke"]
+        return [
+            preset.output,
+            *self.device_tools() * self.catalog.backend(preset).needs_shaders,
+            layout.REQUEST / "smoke",
+        ]
 
     def smoke_group(self, name: str) -> str | None:
         """On a cluster, a CPU binary is smoked in the job that made it."""
@@ -167,7 +185,9 @@ class Pipeline:
         return [preset.output for preset in self.selected]
 
     def smoke_verdicts(self) -> list[Path]:
-        return [layout.smoke_verdict(preset.name) for preset in self._programs] + [layout.DEVICE_VERDICT] * self.uses_vulkan
+        return [layout.smoke_verdict(preset.name) for preset in self._programs] + [
+            layout.DEVICE_VERDICT
+        ] * self.uses_vulkan
 
     def release_inputs(self) -> list[Path]:
         return _unique(

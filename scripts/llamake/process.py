@@ -31,7 +31,9 @@ def passed_environment() -> dict[str, str]:
 
 
 def environment(extra: Mapping[str, str | Path] | None = None) -> dict[str, str]:
-    return FIXED_ENVIRONMENT | passed_environment() | {name: str(text) for name, text in (extra or {}).items()}
+    return (
+        FIXED_ENVIRONMENT | passed_environment() | {name: str(text) for name, text in (extra or {}).items()}
+    )
 
 
 def run(

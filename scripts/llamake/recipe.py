@@ -21,7 +21,13 @@ class Recipe:
 
     @classmethod
     def record(
-        cls, program: str, command: list[str], archives: dict[str, list[str]], folder: Path, tools: Tools, names: Iterable[str]
+        cls,
+        program: str,
+        command: list[str],
+        archives: dict[str, list[str]],
+        folder: Path,
+        tools: Tools,
+        names: Iterable[str],
     ) -> "Recipe":
         names = sorted(names)
         for mark, path in _places(folder, tools, names):

@@ -22,7 +22,13 @@ def _pip(arguments: list[str | Path], pins: Mapping[str, str], what: str) -> Non
     with tempfile.NamedTemporaryFile("w", suffix=".txt") as wanted:
         wanted.writelines(f"{name} --hash=sha256:{sha256}\n" for name, sha256 in pins.items())
         wanted.flush()
-        options = ["--quiet", "--no-deps", "--no-cache-dir", "--disable-pip-version-check", "--require-hashes"]
+        options = [
+            "--quiet",
+            "--no-deps",
+            "--no-cache-dir",
+            "--disable-pip-version-check",
+            "--require-hashes",
+        ]
         process.run(
             [sys.executable, "-m", "pip", *arguments, *options, "-r", wanted.name],
             what,
@@ -32,13 +38,21 @@ def _pip(arguments: list[str | Path], pins: Mapping[str, str], what: str) -> Non
 
 
 def install_wheels(pins: Mapping[str, str], prefix: Path) -> None:
-    _pip(["install", "--no-compile", "--only-binary=:all:", "--target", prefix], pins, f"installing {', '.join(pins)}")
+    _pip(
+        ["install", "--no-compile", "--only-binary=:all:", "--target", prefix],
+        pins,
+        f"installing {', '.join(pins)}",
+    )
 
 
 def download_sdist(requirement: str, sha256: str, target: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         name = requirement.partition("==")[0]
-        _pip(["download", "--no-binary", name, "--dest", folder], {requirement: sha256}, f"downloading {requirement}")
+        _pip(
+            ["download", "--no-binary", name, "--dest", folder],
+            {requirement: sha256},
+            f"downloading {requirement}",
+        )
         (archive,) = Path(folder).iterdir()
         with files.aside(target) as temporary:
             shutil.copyfile(archive, temporary)
@@ -56,7 +70,9 @@ def install_conda(pins: Mapping[str, str], prefix: Path) -> None:
             download(f"{channel}/{package}", folder / package, sha256)
         # In a process of its own, because rattler's threads can crash an interpreter that is exiting.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            pool.submit(_link_packages, [folder / package for package in pins], prefix, folder / "unpacked").result()
+            pool.submit(
+                _link_packages, [folder / package for package in pins], prefix, folder / "unpacked"
+            ).result()
 
 
 def _link_packages(archives: list[Path], prefix: Path, unpacked: Path) -> None:

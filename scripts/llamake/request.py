@@ -25,10 +25,18 @@ def resolve(config: Config, presets: list[str], skipped: dict[str, str]) -> dict
     identities = {name: tools.identity(name) for name in config.tools}
     matrix = [files.file_digest(config.lattice), files.file_digest(config.backends), _workflow_digest()]
     build = [plain[key] for key in ("cache", "cmake_args", "accept_missing", "tls", "ui")]
-    smoke_files = {key: files.file_digest(path) for key, path in config.smoke if isinstance(path, Path) and path.is_file()}
+    smoke_files = {
+        key: files.file_digest(path)
+        for key, path in config.smoke
+        if isinstance(path, Path) and path.is_file()
+    }
     sections = {
         "presets": [toolchain.COMMAND],
-        "source": [plain["source"], source.folder_digest(config.source, config.cache), _digests(config.patches)],
+        "source": [
+            plain["source"],
+            source.folder_digest(config.source, config.cache),
+            _digests(config.patches),
+        ],
         "build": [build, identities, process.passed_environment()],
         "tls": [
             plain["tls"],
@@ -39,10 +47,17 @@ def resolve(config: Config, presets: list[str], skipped: dict[str, str]) -> dict
         "smoke": [plain["smoke"], smoke_files, machine.fingerprint()],
         "selection": [presets, skipped],
     }
-    # A build of one's own reads build/run.json, so `presets` must write it anew whenever a build would differ.
+    # A build of one's own reads build/run.json, so `presets` must run whenever a build would differ.
     sections["presets"] += [sections["source"], sections["build"]]
     digests = {name: files.data_digest([matrix, content]) for name, content in sections.items()}
-    return {"format": FORMAT, "config": plain, "tools": identities, "presets": presets, "skipped": skipped, "request": digests}
+    return {
+        "format": FORMAT,
+        "config": plain,
+        "tools": identities,
+        "presets": presets,
+        "skipped": skipped,
+        "request": digests,
+    }
 
 
 def age_stale(digests: dict[str, str]) -> None:

@@ -52,7 +52,7 @@ class Run:
         self._held.close()
 
     def note_idle(self, *, nothing_to_do: bool) -> None:
-        """Snakemake calls no hook when all is up to date, but the report must not show an earlier run's work."""
+        """Snakemake calls no hook when all is up to date, but the report must not show earlier work."""
         if nothing_to_do and not self._started and self._pipeline.submitting:
             _write_report([], succeeded=True)
 

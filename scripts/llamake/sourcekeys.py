@@ -19,7 +19,9 @@ def outline(index: trees.Index) -> dict[str, object]:
     return {
         "names of source files": files.data_digest(sorted(index)),
         "CMake file": {name: content for name, content in index.items() if name.endswith(_CMAKE)},
-        "data files and links": files.data_digest([other, {n: c for n, c in index.items() if c.startswith("->")}]),
+        "data files and links": files.data_digest(
+            [other, {n: c for n, c in index.items() if c.startswith("->")}]
+        ),
     }
 
 

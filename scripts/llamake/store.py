@@ -66,7 +66,9 @@ def writing_to(cache: Path) -> Iterator[None]:
         yield
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            remedy = "free some space, e.g. with `llamake cache gc --size 10G`, and run the same command again"
+            remedy = (
+                "free some space, e.g. with `llamake cache gc --size 10G`, and run the same command again"
+            )
         elif error.errno in (errno.EACCES, errno.EROFS, errno.ENOTDIR, errno.EEXIST):
             remedy = "set `cache` to a folder that you can write to"
         else:
@@ -89,7 +91,9 @@ class Store:
     def save(self, key: str, outputs: Mapping[str, Path | bytes], cpu_s: float = 0.0) -> None:
         """Keep files, or bytes, as the result of a key."""
         objects = {name: self._save_object(output) for name, output in outputs.items()}
-        runnable = [name for name, out in outputs.items() if isinstance(out, Path) and files.is_executable(out)]
+        runnable = [
+            name for name, out in outputs.items() if isinstance(out, Path) and files.is_executable(out)
+        ]
         text = json.dumps(asdict(Entry(key, objects, runnable, cpu_s)))
         with self._writing(self.path("entries", key)) as file:
             file.write(f"{files.digest(text.encode())}\n{text}".encode())
@@ -160,7 +164,9 @@ class Store:
                         os.utime(path)
                     yield json.loads(text)
                 else:
-                    log.warning("warning: the store's list %s is damaged; it is to be rebuilt", path.name[:12])
+                    log.warning(
+                        "warning: the store's list %s is damaged; it is to be rebuilt", path.name[:12]
+                    )
 
     def _save_object(self, output: Path | bytes) -> str:
         name = files.file_digest(output) if isinstance(output, Path) else files.digest(output)

@@ -19,7 +19,9 @@ def of(steps: list[dict[str, Any]], skipped: Mapping[str, str]) -> str:
         f"restored  {_kinds(restored)}, saving {_duration(sum(step['saved_s'] for step in steps))}",
     ]
     reruns = [step for step in built if step["changed"]]
-    lines += [f"reran     {step['name']}{_counts(step)}; changed: {_changes(step)}" for step in reruns[:MAX_LINES]]
+    lines += [
+        f"reran     {step['name']}{_counts(step)}; changed: {_changes(step)}" for step in reruns[:MAX_LINES]
+    ]
     lines += [f"skipped   {count} presets: {why}" for why, count in Counter(skipped.values()).items()]
     lines.append(f"details   {layout.RUN_REPORT}, {layout.REPORTS / 'report.html'}")
     lines += [f"failed    {step['name']}: {step['error'].splitlines()[0]}" for step in failed[:MAX_LINES]]

@@ -41,7 +41,9 @@ def programs(backend: Backend, preset: Preset, tools: Tools) -> dict[str, list[s
 
 def write_programs(build: Path, backend: Backend, preset: Preset, tools: Tools) -> None:
     triple = backend.target(preset).triple
-    environment = zig.environment(zig.runtime_folder(triple, language(preset)), folder(build)) if triple else {}
+    environment = (
+        zig.environment(zig.runtime_folder(triple, language(preset)), folder(build)) if triple else {}
+    )
     _write_scripts(folder(build), programs(backend, preset, tools), environment)
 
 
@@ -70,8 +72,12 @@ def write_settings(
     files.write_if_changed(folder(build) / "settings.cmake", text)
     if library and backend.needs_shaders:
         host, triple = folder(build) / "host", host_target().triple
-        _write_scripts(host, _zig_programs(triple, tools), zig.environment(zig.runtime_folder(triple, "cxx"), host))
-        files.write_if_changed(host / "settings.cmake", f"set(LLAMAKE_WORKFLOW {quote(str(layout.WORKFLOW))})\n")
+        _write_scripts(
+            host, _zig_programs(triple, tools), zig.environment(zig.runtime_folder(triple, "cxx"), host)
+        )
+        files.write_if_changed(
+            host / "settings.cmake", f"set(LLAMAKE_WORKFLOW {quote(str(layout.WORKFLOW))})\n"
+        )
     return folder(build) / "settings.cmake"
 
 

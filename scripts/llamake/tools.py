@@ -77,11 +77,15 @@ class Tools:
                 if seal.exists():
                     log.warning("warning: %s in the cache is damaged; installing it again", env.name)
                     seal.unlink()
-                log.info("installing %s", ", ".join(f"{name} {tool.version}" for name, tool in env.tools.items()))
+                log.info(
+                    "installing %s", ", ".join(f"{name} {tool.version}" for name, tool in env.tools.items())
+                )
                 shutil.rmtree(prefix, ignore_errors=True)
                 make_shared(self.folder, prefix)
                 self._install(env, prefix)
-                files.write_json(seal, {"format": FORMAT, "content": trees.digest(prefix), "times": trees.times(prefix)})
+                files.write_json(
+                    seal, {"format": FORMAT, "content": trees.digest(prefix), "times": trees.times(prefix)}
+                )
         return False
 
     def _install(self, env: envs.Env, prefix: Path) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from llamake import files
 
 Index = dict[str, str]
-"""For each file, by its relative name: its hash, with `*` after it if it can be run; `->TARGET` for a link."""
+"""By relative name, each file's hash, with `*` after it if it can be run; `->TARGET` for a link."""
 
 
 def walk(root: Path, skip: Callable[[Path], bool] = lambda _: False) -> Iterator[tuple[str, Path]]:

@@ -33,7 +33,9 @@ class _Item:
 
 def sizes(cache: Path) -> dict[str, tuple[int, int]]:
     """The number of files, and their bytes, in each part of the cache."""
-    parts = {part.name: [stat.st_size for _, stat in _files(part)] for part in sorted(cache.glob("*-v[0-9]*"))}
+    parts = {
+        part.name: [stat.st_size for _, stat in _files(part)] for part in sorted(cache.glob("*-v[0-9]*"))
+    }
     return {name: (len(found), sum(found)) for name, found in parts.items()}
 
 
@@ -68,9 +70,13 @@ def collect(cache: Path, max_bytes: int | None, max_age_s: float | None) -> int:
     objects = {path.name: (path, stat) for path, stat in _files(store.root / "objects")}
     items = sorted(_items(store), key=lambda item: item.used)
     users = Counter(name for item in items for name in item.objects)
-    held = sum(item.size for item in items) + sum(objects[name][1].st_size for name in users if name in objects)
+    held = sum(item.size for item in items) + sum(
+        objects[name][1].st_size for name in users if name in objects
+    )
     freed = sum(
-        _remove(path, stat) for name, (path, stat) in objects.items() if not users[name] and stat.st_mtime < now - GRACE_S
+        _remove(path, stat)
+        for name, (path, stat) in objects.items()
+        if not users[name] and stat.st_mtime < now - GRACE_S
     )
     for item in items:
         too_old = max_age_s is not None and item.used < now - max_age_s
@@ -78,7 +84,9 @@ def collect(cache: Path, max_bytes: int | None, max_age_s: float | None) -> int:
             break
         item.path.unlink(missing_ok=True)
         users.subtract(item.objects)
-        size = item.size + sum(_remove(*objects[name]) for name in item.objects if not users[name] and name in objects)
+        size = item.size + sum(
+            _remove(*objects[name]) for name in item.objects if not users[name] and name in objects
+        )
         held, freed = held - size, freed + size
     return freed
 
@@ -89,7 +97,9 @@ def _items(store: Store) -> Iterator[_Item]:
         with suppress(Damaged):
             entry = store.entry(path.name)
         if entry or stat.st_mtime < time.time() - GRACE_S:
-            yield _Item(stat.st_mtime, path, stat.st_size, tuple(set(entry.objects.values())) if entry else ())
+            yield _Item(
+                stat.st_mtime, path, stat.st_size, tuple(set(entry.objects.values())) if entry else ()
+            )
     for path, stat in _files(store.root / "reads"):
         if _HASH.fullmatch(path.name):
             yield _Item(stat.st_mtime, path, stat.st_size)

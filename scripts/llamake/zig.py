@@ -34,7 +34,10 @@ def command(tools: Tools, triple: str, language: str = "c") -> list[str]:
 
 
 def environment(runtime: Path, scratch: Path) -> dict[str, str]:
-    return {"ZIG_GLOBAL_CACHE_DIR": str(runtime.absolute()), "ZIG_LOCAL_CACHE_DIR": str(scratch.absolute() / "zig")}
+    return {
+        "ZIG_GLOBAL_CACHE_DIR": str(runtime.absolute()),
+        "ZIG_LOCAL_CACHE_DIR": str(scratch.absolute() / "zig"),
+    }
 
 
 def runtime_key(tools: Tools, triple: str, language: str) -> str:

@@ -42,7 +42,10 @@ def test_a_new_feature_is_an_edit_to_config_and_keeps_the_old_codes(catalog, tmp
 @pytest.mark.parametrize("spelling", ["121", '"121"'])
 def test_a_new_gpu_architecture_is_an_edit_to_config(catalog, tmp_path, spelling):
     grown = Catalog.load(backends=edited(tmp_path, BACKENDS, "120]", f"120, {spelling}]"))
-    assert grown.presets.keys() - catalog.presets.keys() == {"x86_64-linux-cuda-121", "aarch64-linux-cuda-121"}
+    assert grown.presets.keys() - catalog.presets.keys() == {
+        "x86_64-linux-cuda-121",
+        "aarch64-linux-cuda-121",
+    }
     assert grown["x86_64-linux-cuda-probe"].variables["LLAMA_INSTALL_PROBE_ARCHS"].endswith("120,121")
 
 

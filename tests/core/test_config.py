@@ -44,7 +44,12 @@ def test_cmake_args_in_any_spelling(given):
 
 
 def test_case_quoting_and_empty_values_do_not_matter():
-    odd = {"Presets": "X86_64-Linux-CUDA-90 ", "HELPERS": "Fetch", "skip_unbuildable": "True", "patches": None}
+    odd = {
+        "Presets": "X86_64-Linux-CUDA-90 ",
+        "HELPERS": "Fetch",
+        "skip_unbuildable": "True",
+        "patches": None,
+    }
     clean = {"presets": ["x86_64-linux-cuda-90"], "helpers": "fetch", "skip_unbuildable": True}
     assert config.resolve(odd) == config.resolve(clean)
 
@@ -62,7 +67,9 @@ def test_the_manual_describes_every_key():
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_yaml_as_windows_saves_it(tmp_path, encoding):
-    (tmp_path / "a.yaml").write_text("\n\nname: é\n\nlist: [90, '90', no]\n", encoding=encoding, newline="\r\n")
+    (tmp_path / "a.yaml").write_text(
+        "\n\nname: é\n\nlist: [90, '90', no]\n", encoding=encoding, newline="\r\n"
+    )
     assert documents.read_yaml(tmp_path / "a.yaml") == {"name": "é", "list": ["90", "90", "no"]}
 
 
@@ -70,7 +77,10 @@ def test_yaml_as_windows_saves_it(tmp_path, encoding):
     ("text", "message"),
     [
         ("[" * 100 + "]" * 100, "nested more than"),
-        ("a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(40)), "values"),
+        (
+            "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(40)),
+            "values",
+        ),
         ("a: 1\na: 2", "given twice"),
         ("a: [1", "not valid YAML"),
         ("a: 1\n---\nb: 2", "several YAML documents"),

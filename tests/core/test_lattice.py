@@ -78,7 +78,10 @@ def test_select(code, fit, capsys):
 
 @pytest.mark.parametrize(
     ("words", "message"),
-    [(["--arch", "x86_64", "avx2"], "is not a feature code"), (["--arch", "x86-64", "kk"], 'did you mean "x86_64"')],
+    [
+        (["--arch", "x86_64", "avx2"], "is not a feature code"),
+        (["--arch", "x86-64", "kk"], 'did you mean "x86_64"'),
+    ],
 )
 def test_select_refuses(words, message, capsys):
     assert cli.main(["select", *words]) == 1
@@ -109,5 +112,7 @@ def test_a_lattice_past_the_limit_is_refused_but_a_long_chain_is_not():
 
 def test_the_host_has_what_every_core_has_and_the_system_enabled(tmp_path):
     cpuinfo = tmp_path / "cpuinfo"
-    cpuinfo.write_text("flags\t: avx f16c avx2 avx_vnni avx512vl\n\nflags\t: avx fma avx2 avx_vnni avx512vl\n")
+    cpuinfo.write_text(
+        "flags\t: avx f16c avx2 avx_vnni avx512vl\n\nflags\t: avx fma avx2 avx_vnni avx512vl\n"
+    )
     assert host.cpu_features(X86, cpuinfo) == {"avx", "avx2", "avxvnni"}

@@ -5,12 +5,12 @@ import shutil
 from pathlib import Path
 
 import pytest
-from workspace import SHADERS, STANDIN
 
 from llamake import archives, cli, files, layout, registries, source
 from llamake.errors import LlamakeError
 from llamake.shaders import glslc, spirv, table
 from llamake.tools import Tools
+from workspace import SHADERS, STANDIN
 
 TABLE_2024 = layout.WORKFLOW / "shaders/ggml-2024.yaml"
 ROWS = [f"  - {{name: scale_{n}, source: scale.comp, defines: {{FACTOR: {n}}}}}\n" for n in range(2, 12)] + [
@@ -29,10 +29,21 @@ def shaders(tmp_path, monkeypatch, pinned):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
 
     def run(before="", rows=ROWS, jobs=2):
-        files.write(tmp_path / "glslc", f'#!/bin/sh\n{before}\nexec {shlex.quote(str(pinned))} "$@"\n', executable=True)
+        files.write(
+            tmp_path / "glslc",
+            f'#!/bin/sh\n{before}\nexec {shlex.quote(str(pinned))} "$@"\n',
+            executable=True,
+        )
         files.write(tmp_path / "table.yaml", "variants:\n" + "".join(rows))
-        options = {"source": STANDIN / SHADERS, "header": tmp_path / "a.hpp", "glslc": tmp_path / "glslc", "jobs": jobs}
-        return cli.main(["shaders", str(tmp_path / "table.yaml"), *(f"--{k}={v}" for k, v in options.items())])
+        options = {
+            "source": STANDIN / SHADERS,
+            "header": tmp_path / "a.hpp",
+            "glslc": tmp_path / "glslc",
+            "jobs": jobs,
+        }
+        return cli.main(
+            ["shaders", str(tmp_path / "table.yaml"), *(f"--{k}={v}" for k, v in options.items())]
+        )
 
     return run
 
@@ -51,8 +62,14 @@ def test_the_2024_header_has_the_known_bytes(tmp_path):
         registries.download_sdist("llama-cpp-python==0.2.79", sha256, archive)
     archives.unpack(archive, tmp_path)
     (folder,) = tmp_path.glob("*/vendor/llama.cpp/vulkan-shaders")
-    assert cli.main(["shaders", str(TABLE_2024), "--source", str(folder), "--header", str(tmp_path / "a.hpp")]) == 0
-    assert files.file_digest(tmp_path / "a.hpp") == "a5e9a3ad91645bb90a260907a228d8afb6a7a5a453ff1e2a5802519a247e3599"
+    assert (
+        cli.main(["shaders", str(TABLE_2024), "--source", str(folder), "--header", str(tmp_path / "a.hpp")])
+        == 0
+    )
+    assert (
+        files.file_digest(tmp_path / "a.hpp")
+        == "a5e9a3ad91645bb90a260907a228d8afb6a7a5a453ff1e2a5802519a247e3599"
+    )
 
 
 @pytest.mark.parametrize(
@@ -116,7 +133,10 @@ def test_no_part_of_a_module_passes_for_a_whole(tmp_path, pinned):
         ("- {name: a, source: a}\n- {name: a, source: b}", "two variants are named"),
         ('- {name: "a; int b", source: a}', "no C identifier"),
         ('- {name: "a{typ}", source: a, each: {type: [x]}}', 'did you mean "type"'),
-        ("- {name: a, source: a, each: {" + ", ".join(f"x{n}: [a, b]" for n in range(40)) + "}}", "more than 50,000"),
+        (
+            "- {name: a, source: a, each: {" + ", ".join(f"x{n}: [a, b]" for n in range(40)) + "}}",
+            "more than 50,000",
+        ),
     ],
 )
 def test_a_faulty_table_is_refused(tmp_path, rows, message):

@@ -11,11 +11,11 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from workspace import STANDIN
 
 from llamake import archives, files, layout, source, trees
 from llamake.errors import LlamakeError
 from llamake.origins import Origin
+from workspace import STANDIN
 
 PATCH = """--- a/src/model.c
 +++ b/src/model.c
@@ -76,7 +76,9 @@ def test_a_wrong_hash_keeps_nothing(prepare, site, tmp_path):
 def test_a_source_distribution_comes_through_pip_with_its_hash_required(prepare, tmp_path, monkeypatch):
     project = tmp_path / "standin-1.0"
     shutil.copytree(STANDIN, project / "vendor/llama.cpp")
-    (project / "pyproject.toml").write_text('[build-system]\nrequires=[]\nbuild-backend="b"\nbackend-path=["."]\n')
+    (project / "pyproject.toml").write_text(
+        '[build-system]\nrequires=[]\nbuild-backend="b"\nbackend-path=["."]\n'
+    )
     (project / "b.py").write_text(
         "import pathlib\n"
         "def prepare_metadata_for_build_wheel(folder, config_settings=None):\n"
@@ -110,7 +112,9 @@ def test_a_git_tag_is_pinned_aloud_and_held(prepare, tmp_path, caplog):
     assert prepare(git=str(repository), rev=first)
 
 
-@pytest.mark.parametrize("saved", [PATCH, "\ufeff" + PATCH.replace("\n", "\r\n"), PATCH.rstrip()], ids=range(3))
+@pytest.mark.parametrize(
+    "saved", [PATCH, "\ufeff" + PATCH.replace("\n", "\r\n"), PATCH.rstrip()], ids=range(3)
+)
 def test_patches_apply_within_a_repository_and_never_to_the_users_folder(prepare, tmp_path, saved):
     git(tmp_path, "init", "-q")
     before = trees.times(STANDIN)
@@ -126,7 +130,11 @@ def test_a_patch_that_does_not_fit_leaves_the_earlier_tree(prepare, tmp_path):
     (tmp_path / "old.patch").write_text(PATCH.replace('"tiny"', '"other"'))
     with pytest.raises(LlamakeError, match=r"old\.patch failed"):
         prepare([tmp_path / "old.patch"], folder=STANDIN)
-    assert trees.index(layout.SOURCE) == json.loads(layout.SOURCE_INDEX.read_text())["files"] == trees.index(STANDIN)
+    assert (
+        trees.index(layout.SOURCE)
+        == json.loads(layout.SOURCE_INDEX.read_text())["files"]
+        == trees.index(STANDIN)
+    )
 
 
 def test_build_folders_and_models_are_no_source(prepare, tmp_path):

@@ -24,7 +24,9 @@ def damage(path, how):
         path.unlink()
     else:
         middle = len(data) // 2
-        path.write_bytes(data[:middle] + (b"" if how == "cut" else bytes([data[middle] ^ 1]) + data[middle + 1 :]))
+        path.write_bytes(
+            data[:middle] + (b"" if how == "cut" else bytes([data[middle] ^ 1]) + data[middle + 1 :])
+        )
 
 
 def test_run_bits_are_kept_and_a_restored_file_is_a_copy(store, tmp_path):
@@ -40,7 +42,13 @@ def test_run_bits_are_kept_and_a_restored_file_is_a_copy(store, tmp_path):
 
 @pytest.mark.parametrize(
     ("kind", "how"),
-    [("objects", "missing"), ("objects", "cut"), ("objects", "altered"), ("entries", "cut"), ("entries", "altered")],
+    [
+        ("objects", "missing"),
+        ("objects", "cut"),
+        ("objects", "altered"),
+        ("entries", "cut"),
+        ("entries", "altered"),
+    ],
 )
 def test_damage_is_said_and_dropped_and_writes_nothing(store, tmp_path, caplog, kind, how):
     content = bytes(range(256)) * 9
@@ -143,7 +151,9 @@ def test_only_the_variables_let_through_enter_a_key(monkeypatch):
 
 
 def test_a_key_covers_the_code_that_a_step_imports_and_no_other(tmp_path, monkeypatch):
-    package = shutil.copytree(layout.PACKAGE, tmp_path / "llamake", ignore=shutil.ignore_patterns("__pycache__"))
+    package = shutil.copytree(
+        layout.PACKAGE, tmp_path / "llamake", ignore=shutil.ignore_patterns("__pycache__")
+    )
     here = keys.code("llamake.steps.pack")
     monkeypatch.setattr(layout, "PACKAGE", package)
 

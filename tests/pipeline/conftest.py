@@ -1,4 +1,5 @@
 import pytest
+
 from workspace import Workspace
 
 

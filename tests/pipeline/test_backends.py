@@ -36,7 +36,9 @@ def test_obstacles(catalog, name, host, overrides, why):
     assert why in found if why else found is None
 
 
-@pytest.mark.parametrize(("capability", "configs"), [(87, ["86", "probe"]), (103, ["100", "probe"]), (121, []), (70, [])])
+@pytest.mark.parametrize(
+    ("capability", "configs"), [(87, ["86", "probe"]), (103, ["100", "probe"]), (121, []), (70, [])]
+)
 def test_host_takes_the_cuda_preset_that_the_card_runs(catalog, monkeypatch, capability, configs):
     monkeypatch.setattr(cards, "nvidia", lambda: [cards.NvidiaCard("GPU-0", "a card", "1", capability, True)])
     assert sorted(p.config for p in catalog.select(["host"]) if p.backend == "cuda") == sorted(configs)
@@ -81,13 +83,18 @@ def test_the_commands_of_a_metal_preset(catalog, tmp_path, monkeypatch):
     assert str(given["cxx"]) in (toolchain.folder(tmp_path / "build") / "c++").read_text()
 
 
-@pytest.mark.skipif(not Path("/usr/local/cuda/bin/nvcc").exists(), reason="needs a CUDA toolkit in /usr/local/cuda")
+@pytest.mark.skipif(
+    not Path("/usr/local/cuda/bin/nvcc").exists(), reason="needs a CUDA toolkit in /usr/local/cuda"
+)
 def test_a_second_cuda_architecture_builds_only_its_own_kernels(work):
     tools = {"cuda": "/usr/local/cuda", "cc": shutil.which("gcc"), "cxx": shutil.which("g++")}
     config = {"tools": tools, "audit": {"glibc": "2.99"}}
     work.run("x86_64-linux-cuda-90", **config)
     assert work.says("x86_64-linux-cuda-90")["backend"] == "cuda"
-    assert json.loads((work.folder / layout.audit_verdict("x86_64-linux-cuda-90")).read_text())["status"] == "passed"
+    assert (
+        json.loads((work.folder / layout.audit_verdict("x86_64-linux-cuda-90")).read_text())["status"]
+        == "passed"
+    )
     plan = work.run("x86_64-linux-cuda-80", "-n", **config)
     outputs = [line.split()[1] for line in plan.splitlines() if line.startswith("    output:")]
     assert outputs

@@ -6,9 +6,9 @@ import subprocess
 import time
 
 import pytest
-from workspace import AVX2, BASELINE, Workspace
 
 from llamake import layout
+from workspace import AVX2, BASELINE, Workspace
 
 PROFILE = ("--workflow-profile", "config/profiles/slurm")
 
@@ -27,14 +27,17 @@ def test_the_matrix_plans_fewer_slurm_jobs_than_it_has_presets(work):
 
 
 @pytest.mark.skipif(
-    not os.environ.get("LLAMAKE_TEST_SLURM"), reason="set LLAMAKE_TEST_SLURM after scripts/local_slurm.sh start"
+    not os.environ.get("LLAMAKE_TEST_SLURM"),
+    reason="set LLAMAKE_TEST_SLURM after scripts/local_slurm.sh start",
 )
 def test_slurm_gives_the_local_bytes_and_survives_scancel(work, tmp_path):
     # The test cluster keeps no accounts, so job states come from the queue.
     words = ["build", *PROFILE, "--slurm-status-command", "squeue", "--retries", "0"]
     words += ["--slurm-init-seconds-before-status-checks", "1", "--seconds-between-status-checks", "1"]
     first = subprocess.Popen(work.command(*words, presets=[BASELINE, AVX2]), cwd=work.folder)
-    while not (running := subprocess.check_output(["squeue", "-h", "-t", "running", "-o", "%i"], text=True).split()):
+    while not (
+        running := subprocess.check_output(["squeue", "-h", "-t", "running", "-o", "%i"], text=True).split()
+    ):
         assert first.poll() is None
         time.sleep(0.2)
     subprocess.run(["scancel", running[0]], check=True)

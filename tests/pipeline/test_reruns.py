@@ -8,11 +8,10 @@ import signal
 import subprocess
 import time
 
-from workspace import BASELINE, OFFLINE, Workspace
-
 from llamake import files, layout
 from llamake.store import Store
 from llamake.tools import Tools
+from workspace import BASELINE, OFFLINE, Workspace
 
 CORE = "component/core-x86_64-linux-musl"
 CPU = "component/ggml-cpu-x86_64-linux-musl-kkkkk"
@@ -22,7 +21,9 @@ KILLS = int(os.environ.get("LLAMAKE_TEST_KILLS", "3"))
 
 def test_no_path_time_or_environment_enters_a_key_or_a_binary(work, tmp_path):
     work.run("build")
-    moved = Workspace(tmp_path / "déjà vu", work.source.rename(tmp_path / "moved"), work.cache.rename(tmp_path / "c"))
+    moved = Workspace(
+        tmp_path / "déjà vu", work.source.rename(tmp_path / "moved"), work.cache.rename(tmp_path / "c")
+    )
     for path in moved.source.rglob("*"):
         os.utime(path, (1e9, 1e9))
     leaks = {"CFLAGS": "-O0", "SOURCE_DATE_EPOCH": "1", "TZ": "XST-9", "HOSTNAME": "other", "USER": "other"}
@@ -73,7 +74,11 @@ def test_the_command_and_the_content_of_a_tool_each_change_the_key(work, tmp_pat
 def test_damaged_entries_are_reported_and_rebuilt(work):
     work.run("build")
     store = Store(work.cache)
-    products = [work.packed(), work.folder / layout.linked(BASELINE), work.folder / f"build/components/{CPU[10:]}.tar"]
+    products = [
+        work.packed(),
+        work.folder / layout.linked(BASELINE),
+        work.folder / f"build/components/{CPU[10:]}.tar",
+    ]
     missing, cut, altered = (store.path("objects", files.file_digest(path)) for path in products)
     missing.unlink()
     cut.write_bytes(cut.read_bytes()[:-20])

@@ -5,10 +5,10 @@ import os
 import subprocess
 
 import pytest
-from workspace import AVX2, BASELINE, OFFLINE, STANDIN
 
 from llamake import files, layout, toolchain, trees
 from llamake.tools import Tools
+from workspace import AVX2, BASELINE, OFFLINE, STANDIN
 
 CORE = "component/core-x86_64-linux-musl"
 
@@ -33,7 +33,9 @@ def test_all_makes_a_release_and_a_second_all_does_nothing(work):
 
 def test_a_preset_by_name_or_path_builds_only_what_it_needs(work):
     work.run(AVX2)
-    assert [name for name, _ in trees.walk(work.folder / "output")] == ["x86_64/linux/cpu/ylkkk/llama-app.zst"]
+    assert [name for name, _ in trees.walk(work.folder / "output")] == [
+        "x86_64/linux/cpu/ylkkk/llama-app.zst"
+    ]
     assert not any(name.startswith(("smoke", "shaders", "helper")) for name in work.steps)
     work.run("output/x86_64/linux/cpu/kkkkk/llama-app.zst")
     own = {f"{step}/{BASELINE}" for step in ("link", "audit", "pack")}

@@ -1,11 +1,13 @@
 """Shaders within the workflow."""
 
+import json
 import shlex
 
-from workspace import SHADERS, VULKAN
+import pytest
 
-from llamake import files
+from llamake import files, layout
 from llamake.tools import Tools
+from workspace import SHADERS, VULKAN, Workspace
 
 SECOND = "x86_64-linux-vulkan-ylkkk"
 
@@ -26,7 +28,9 @@ def test_shaders_are_compiled_once_and_then_only_where_edited(vulkan_work):
     work.edit(f"{SHADERS}/fill.comp", "= FACTOR", "= FACTOR + 1")
     work.run("build", presets=presets)
     assert work.steps["shaders/ggml"]["counts"] == {"compiled": 1, "reused": 3}
-    assert {name for name in work.built if name.startswith("component")} == {"component/ggml-vulkan-x86_64-linux-gnu"}
+    assert {name for name in work.built if name.startswith("component")} == {
+        "component/ggml-vulkan-x86_64-linux-gnu"
+    }
     assert work.packed(VULKAN).read_bytes() != before
 
 
@@ -34,7 +38,8 @@ def test_an_old_glslc_is_an_error_unless_config_accepts_the_loss(vulkan_work, tm
     files.write(
         tmp_path / "glslc",
         "#!/bin/sh\n"
-        'case "$*" in *matrices.comp*) echo "extension not supported: GL_KHR_cooperative_matrix" >&2; exit 1 ;; esac\n'
+        'case "$*" in *matrices.comp*)\n'
+        'echo "extension not supported: GL_KHR_cooperative_matrix" >&2; exit 1 ;; esac\n'
         f'exec {shlex.quote(str(Tools.default().path("glslc")))} "$@"\n',
         executable=True,
     )
@@ -43,3 +48,19 @@ def test_an_old_glslc_is_an_error_unless_config_accepts_the_loss(vulkan_work, tm
     work.run(VULKAN, accept_missing="GL_KHR_cooperative_matrix", **old)
     assert work.steps["shaders/ggml"]["counts"]["compiled"] == 3
     assert "does not support GL_KHR_cooperative_matrix" in work.fail(VULKAN, **old)
+
+
+@pytest.mark.cross
+@pytest.mark.parametrize(
+    ("preset", "triple", "loader"),
+    [
+        ("aarch64-linux-vulkan-kk", "aarch64-linux-gnu.2.28", "libvulkan.so.1"),
+        ("x86_64-windows-vulkan-kkkkk", "x86_64-windows-gnu", "vulkan-1.dll"),
+    ],
+)
+def test_a_foreign_preset_builds_with_a_generator_for_this_machine(tmp_path, preset, triple, loader):
+    work = Workspace.under(tmp_path, ("x86_64-linux-gnu.2.28", triple))
+    work.run(preset)
+    assert (
+        loader in json.loads((work.folder / layout.audit_verdict(preset)).read_text())["needs"]["libraries"]
+    )

@@ -3,9 +3,8 @@
 import subprocess
 import sys
 
-from workspace import Workspace
-
 from llamake import layout, trees
+from workspace import Workspace
 
 
 def test_the_installed_workflow_gives_the_checkouts_bytes_and_stays_as_installed(work, tmp_path):

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, ClassVar
 
+from pydantic import StringConstraints
+
 from llamake import envs, process
 from llamake.documents import Folded, Listed, Strict, Word
 from llamake.host import Host
 from llamake.lattice import Lattice, Lattices
 from llamake.preset import PROBE, Preset
 from llamake.tools import Tools
-from pydantic import StringConstraints
 
 Words = Annotated[list[Word], Listed]
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9_]+$"), Folded]
@@ -74,7 +75,9 @@ class Backend(Strict):
         return None
 
     def target(self, preset: Preset) -> Target:
-        return zig_target(preset.arch, preset.os, dynamic=True) if preset.is_probe else self.llama_target(preset)
+        return (
+            zig_target(preset.arch, preset.os, dynamic=True) if preset.is_probe else self.llama_target(preset)
+        )
 
     def llama_target(self, preset: Preset) -> Target:
         raise NotImplementedError
@@ -102,7 +105,7 @@ class Backend(Strict):
         return {}
 
     def host_configs(self, cpu_code: str) -> list[str]:
-        """The configs that `presets: host` takes, on a machine of its system whose best CPU preset has this code."""
+        """The configs that `presets: host` takes. `cpu_code` is that of this machine's best CPU preset."""
         raise NotImplementedError
 
     def table(self) -> list[dict[str, str]]:
@@ -112,7 +115,9 @@ class Backend(Strict):
 
 def native_programs(cc: Path, cxx: Path, *link_flags: str) -> dict[str, list[str]]:
     """A gcc or clang, with the archiver that it names."""
-    found = {name: process.run([cc, f"-print-prog-name={name}"], "finding ar").strip() for name in ("ar", "ranlib")}
+    found = {
+        name: process.run([cc, f"-print-prog-name={name}"], "finding ar").strip() for name in ("ar", "ranlib")
+    }
     compilers = {"cc": [str(cc), *link_flags], "c++": [str(cxx), *link_flags]}
     return compilers | {name: [path] for name, path in found.items()}
 

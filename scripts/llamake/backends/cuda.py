@@ -23,7 +23,10 @@ class Cuda(Backend):
         }
 
     def probe_variables(self) -> dict[str, str]:
-        return {"LLAMA_INSTALL_PROBE_ARCHS": ",".join(self.configs), "CMAKE_CUDA_ARCHITECTURES": ";".join(self.configs)}
+        return {
+            "LLAMA_INSTALL_PROBE_ARCHS": ",".join(self.configs),
+            "CMAKE_CUDA_ARCHITECTURES": ";".join(self.configs),
+        }
 
     def llama_target(self, preset: Preset) -> Target:
         return Target(f"{preset.arch}-{preset.os}-gcc", ("cc", "cxx"))
@@ -32,12 +35,16 @@ class Cuda(Backend):
         return ("cuda",)
 
     def programs(self, tools: Tools) -> dict[str, list[str]]:
-        return native_programs(tools.path("cc"), tools.path("cxx"), "-s", "-static-libgcc", "-static-libstdc++")
+        return native_programs(
+            tools.path("cc"), tools.path("cxx"), "-s", "-static-libgcc", "-static-libstdc++"
+        )
 
     def settings(self, preset: Preset, tools: Tools, accepted: list[str]) -> dict[str, str]:
         toolkit = tools.path("cuda")
         if not (toolkit / "bin" / "nvcc").is_file():
-            raise LlamakeError(f"the CUDA toolkit {toolkit} has no bin/nvcc", "give its top folder as tools.cuda")
+            raise LlamakeError(
+                f"the CUDA toolkit {toolkit} has no bin/nvcc", "give its top folder as tools.cuda"
+            )
         return {
             "CUDAToolkit_ROOT": str(toolkit),
             "CMAKE_CUDA_COMPILER": str(toolkit / "bin" / "nvcc"),

@@ -52,11 +52,14 @@ class Rocm(Backend):
     def settings(self, preset: Preset, tools: Tools, accepted: list[str]) -> dict[str, str]:
         root = tools.path("rocm")
         settings = {"CMAKE_HIP_COMPILER": str(_clang(tools)), "CMAKE_PREFIX_PATH": str(root)}
-        wanted = self.uses_rocwmma(preset.config) and _ROCWMMA in (layout.SOURCE / "ggml/CMakeLists.txt").read_text()
+        wanted = (
+            self.uses_rocwmma(preset.config)
+            and _ROCWMMA in (layout.SOURCE / "ggml/CMakeLists.txt").read_text()
+        )
         if wanted and not (root / "include" / "rocwmma").is_dir():
             if "rocwmma" not in accepted:
                 raise LlamakeError(
-                    f"the ROCm in {root} has no rocWMMA, so {preset.name} would lose its fast flash attention",
+                    f"{root} has no rocWMMA, so {preset.config} would lose its fast flash attention",
                     "install rocWMMA, or accept the loss in config: accept_missing: [rocwmma]",
                 )
             settings[_ROCWMMA] = "OFF"
@@ -67,7 +70,9 @@ class Rocm(Backend):
         return [*present, PROBE] if present else []
 
     def table(self) -> list[dict[str, str]]:
-        return [{"config": config, "features": "rocWMMA" * self.uses_rocwmma(config)} for config in self.configs]
+        return [
+            {"config": config, "features": "rocWMMA" * self.uses_rocwmma(config)} for config in self.configs
+        ]
 
 
 def _clang(tools: Tools) -> Path:
@@ -75,4 +80,6 @@ def _clang(tools: Tools) -> Path:
     for pattern in _CLANGS:
         if found := sorted(root.glob(pattern)):
             return found[-1]
-    raise LlamakeError(f"the ROCm in {root} has no {_CLANGS[0]}", "give its top folder, such as /opt/rocm, as tools.rocm")
+    raise LlamakeError(
+        f"the ROCm in {root} has no {_CLANGS[0]}", "give its top folder, such as /opt/rocm, as tools.rocm"
+    )

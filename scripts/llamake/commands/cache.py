@@ -33,7 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--size", type=size, help="gc: keep at most this much, e.g. 20G")
     parser.add_argument("--age", type=age, help="gc: remove what has not been used for this long, e.g. 30d")
     place = parser.add_mutually_exclusive_group()
-    place.add_argument("--cache", type=Path, metavar="DIR", help="the cache (default: that of the default config)")
+    place.add_argument(
+        "--cache", type=Path, metavar="DIR", help="the cache (default: that of the default config)"
+    )
     place.add_argument("--configfile", type=Path, metavar="FILE", help="take the cache from this config")
 
 
@@ -49,7 +51,9 @@ def run(args: argparse.Namespace) -> None:
     elif args.action == "verify":
         checked, dropped = upkeep.verify(cache)
         if dropped:
-            raise LlamakeError(f"{dropped} of {checked} entries were damaged", "they are dropped; a run rebuilds them")
+            raise LlamakeError(
+                f"{dropped} of {checked} entries were damaged", "they are dropped; a run rebuilds them"
+            )
         print(f"{checked} entries are whole")
     elif args.size is None and args.age is None:
         raise LlamakeError("gc needs a limit", "give --size 20G, --age 30d, or both")

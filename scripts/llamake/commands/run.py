@@ -22,4 +22,8 @@ def run(args: argparse.Namespace) -> None:
 def _or_packaged(word: str) -> str:
     """`config/release.yaml` and the like mean the workflow's own, unless this folder has one."""
     packaged = layout.WORKFLOW / word
-    return str(packaged) if word.startswith("config/") and not Path(word).exists() and packaged.exists() else word
+    return (
+        str(packaged)
+        if word.startswith("config/") and not Path(word).exists() and packaged.exists()
+        else word
+    )

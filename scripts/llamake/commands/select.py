@@ -11,7 +11,9 @@ from llamake.lattice import Lattices
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("code", metavar="CODE", help="a CPU's feature code, as featcode prints it")
     parser.add_argument("--arch", type=arch_name, default=Host.here().arch, help="default: this machine's")
-    parser.add_argument("--lattice", type=Path, default=catalog.LATTICE, metavar="FILE", help="a lattice of your own")
+    parser.add_argument(
+        "--lattice", type=Path, default=catalog.LATTICE, metavar="FILE", help="a lattice of your own"
+    )
 
 
 def run(args: argparse.Namespace) -> None:

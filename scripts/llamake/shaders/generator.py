@@ -1,7 +1,7 @@
 """The variant table of the llama.cpp being built, from its own generator.
 
-The generator is run with a glslc that only records its arguments. Besides the table, that yields the header and
-the lookup arrays that ggml-vulkan needs.
+The generator is run with a glslc that only records its arguments. Besides the table, that yields the
+header and the lookup arrays that ggml-vulkan needs.
 """
 
 import json
@@ -54,8 +54,8 @@ def missing_extensions(configure_output: str) -> list[str]:
 def check_accepted(missing: Iterable[str], accepted: list[str], note: str) -> None:
     if lost := [name for name in missing if name.lower() not in accepted]:
         raise LlamakeError(
-            f"glslc does not support {', '.join(lost)}, so the fast shaders that need them would be left out",
-            f"{note}\nuse a newer glslc, or accept the loss in config: accept_missing: [{', '.join(lost)}]",
+            f"glslc does not support {', '.join(lost)}, so fast shaders would be left out",
+            f"{note}\nuse a newer glslc, or accept the loss: accept_missing: [{', '.join(lost)}]",
         )
 
 
@@ -74,9 +74,10 @@ def record(generator: Path, sources: Path, scratch: Path, missing: list[str]) ->
     variants = [_variant(path) for path in sorted(recordings.glob("*.spv"))]
     header = (scratch / HEADER).read_text()
     declared = set(re.findall(r"unsigned char (\w+)_data\[\]", header))
-    if not variants or (odd := declared ^ {variant.name for variant in variants}):
+    odd = sorted(declared ^ {variant.name for variant in variants})
+    if odd or not variants:
         raise LlamakeError(
-            f"{TARGET} declares other variants than it compiles: {', '.join(sorted(odd)) if variants else 'none'}",
+            f"{TARGET} does not compile the variants that it declares: {', '.join(odd[:10])}",
             f"check that each source that it names is in {FOLDER}",
         )
     code_lines = [line for line in lookups if not line.startswith("#include")]

@@ -41,7 +41,9 @@ def compile_modules(variants: list[Variant], source_dir: Path, tools: Tools, job
 
     def module(variant: Variant) -> Module:
         command = [*variant.options, *variant.define_options]
-        key = keys.key(common | {"command": command, "source": variant.source, "files": sources[variant.source]})
+        key = keys.key(
+            common | {"command": command, "source": variant.source, "files": sources[variant.source]}
+        )
         if hit := store.load(key):
             return Module(variant, hit[0], True, hit[1].cpu_s)
         glslc = tools.path("glslc")
@@ -52,7 +54,9 @@ def compile_modules(variants: list[Variant], source_dir: Path, tools: Tools, job
             raise LlamakeError(error.cause, f"{error.remedy}\n{version_note(glslc)}".strip()) from None
         cost_s = time.monotonic() - start
         if included(source_dir, variant.source) != sources[variant.source]:
-            raise LlamakeError(f"{variant.source} changed while it was compiled", "run the same command again")
+            raise LlamakeError(
+                f"{variant.source} changed while it was compiled", "run the same command again"
+            )
         store.save(key, {"module": data}, cost_s)
         return Module(variant, data, False, cost_s)
 
@@ -68,7 +72,9 @@ def compile_modules(variants: list[Variant], source_dir: Path, tools: Tools, job
 def included(source_dir: Path, source: str) -> dict[str, str]:
     """The hash of a source and of all that it may include, under any defines."""
     if not (source_dir / source).is_file():
-        raise LlamakeError(f"the shader source {source} is not in {source_dir}", "check the folder and the table")
+        raise LlamakeError(
+            f"the shader source {source} is not in {source_dir}", "check the folder and the table"
+        )
     found: dict[str, str] = {}
     pending = [source]
     while pending:
@@ -85,14 +91,17 @@ def version_note(glslc: Path) -> str:
     version = "unknown"
     with suppress(LlamakeError):
         version = process.run([glslc, "--version"], "glslc").strip().partition("\n")[0] or version
-    return f"this glslc is version {version}; the pinned one is shaderc {envs.by_tool()['glslc'].tools['glslc'].version}"
+    pinned = envs.by_tool()["glslc"].tools["glslc"].version
+    return f"this glslc is version {version}; the pinned one is shaderc {pinned}"
 
 
 def _compile(glslc: Path, variant: Variant, command: list[str], source_dir: Path) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, f"{variant.name}.spv")
         source = f"./{variant.source}" if variant.source.startswith(("-", "@")) else variant.source
-        said = process.run([glslc, *command, source, "-o", output], f"the shader variant {variant}", cwd=source_dir)
+        said = process.run(
+            [glslc, *command, source, "-o", output], f"the shader variant {variant}", cwd=source_dir
+        )
         data = output.read_bytes() if output.exists() else b""
     if why := spirv.fault(data):
         raise LlamakeError(f"the shader variant {variant} failed: glslc gave no valid module, as {why}", said)

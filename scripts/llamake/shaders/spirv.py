@@ -19,7 +19,7 @@ def fault(module: bytes) -> str | None:
     words = memoryview(module).cast("I")
     if words[1] >> 16 != 1 or not words[3] or words[4]:
         return "its header is malformed"
-    seen, needed, defined = set(), set(), set()
+    seen, needed, defined = set[int](), set[int](), set[int]()
     for opcode, operands in _instructions(words):
         if operands is None:
             return "an instruction is cut short or has no length"

@@ -69,7 +69,11 @@ def load(path: Path) -> list[Variant]:
 
 
 def _expand(family: _Family, target_env: str) -> Iterator[Variant]:
-    options = ("-fshader-stage=compute", f"--target-env={family.target_env or target_env}", *["-O"] * family.optimize)
+    options = (
+        "-fshader-stage=compute",
+        f"--target-env={family.target_env or target_env}",
+        *["-O"] * family.optimize,
+    )
     for choices in itertools.product(*family.each.values()):
         values: dict[str, str] = {}
         for axis, choice in zip(family.each, choices, strict=True):

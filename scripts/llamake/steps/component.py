@@ -26,7 +26,7 @@ def run(job: Job, name: str) -> None:
 def _from_source(job: Job, part: Component, inputs: dict[str, object]) -> None:
     tree = Tree.read()
     inputs |= sourcekeys.outline(tree.files) | {"option": variables.keyed(job, tree)}
-    settings = {}
+    settings: dict[str, str] = {}
     if part.takes_additions:
         inputs |= {name: layout.addition_index(name) for name in job.config.additions}
         settings |= variables.of_additions(job)
@@ -65,7 +65,9 @@ def _compile(job: Job, part: Component, settings: dict[str, str]) -> list[str]:
         members: dict[str, Path] = {name: folder / name for name in (*given, *targets)}
         if part.kind is not Kind.CPU:
             link = build.command(build.program)
-            recipe.Recipe.record(build.program, link, split, folder, job.tools, part.compiler_tools).write(folder)
+            recipe.Recipe.record(build.program, link, split, folder, job.tools, part.compiler_tools).write(
+                folder
+            )
             members[recipe.FILE] = folder / recipe.FILE
         archives.pack(members, part.archive)
         return sorted(build.reads(targets))

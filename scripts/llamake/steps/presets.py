@@ -18,7 +18,10 @@ def run(job: Job, what: str) -> None:
 
 def _write_project() -> None:
     """CMakePresets.json names files beside it, which a working directory other than the checkout lacks."""
-    names = [Path("CMakeLists.txt"), *(Path("toolchains", path.name) for path in layout.TOOLCHAINS.glob("*.cmake"))]
+    names = [
+        Path("CMakeLists.txt"),
+        *(Path("toolchains", path.name) for path in layout.TOOLCHAINS.glob("*.cmake")),
+    ]
     for name in names:
         if name.exists() and not name.read_bytes().startswith(_OURS):
             raise LlamakeError(

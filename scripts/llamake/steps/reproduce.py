@@ -34,7 +34,9 @@ def run(job: Job) -> None:
                 f"compare {path} with {other / path}",
             )
     hashes = {name: files.file_digest(path) for name, path in compared.items()}
-    files.write_json(layout.REPRODUCE_REPORT, {"format": FORMAT, "second_build": circumstances, "identical": hashes})
+    files.write_json(
+        layout.REPRODUCE_REPORT, {"format": FORMAT, "second_build": circumstances, "identical": hashes}
+    )
     shutil.rmtree(FOLDER)
     log.info("reproduced: %d presets, and all their components, have the same bytes", len(presets))
     job.report({}, cached=False)

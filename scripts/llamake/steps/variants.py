@@ -11,11 +11,15 @@ def run(job: Job) -> None:
     tree, part = Tree.read(), components.shader_host(job.catalog)
     own = [name for name in tree.files if name.startswith(f"{generator.FOLDER}/") and not _is_shader(name)]
     if not own:
-        raise LlamakeError(f"the source has no {generator.FOLDER}", "use a newer llama.cpp, or no Vulkan preset")
+        raise LlamakeError(
+            f"the source has no {generator.FOLDER}", "use a newer llama.cpp, or no Vulkan preset"
+        )
 
     def check(missing: list[str]) -> None:
         if missing:
-            generator.check_accepted(missing, job.config.accept_missing, glslc.version_note(job.tools.path("glslc")))
+            generator.check_accepted(
+                missing, job.config.accept_missing, glslc.version_note(job.tools.path("glslc"))
+            )
 
     def record() -> None:
         with job.scratch() as folder:
