@@ -31,7 +31,7 @@ rule component:
     priority: 2
     group:
         lambda wildcards: sizing.group(pipeline.components[wildcards.name])
-    threads: lambda wildcards: sizing.threads(pipeline.components[wildcards.name], workflow.cores, len(pipeline.selected))
+    threads: lambda wildcards: pipeline.threads(wildcards.name, workflow.cores)
     resources:
         mem_mb=lambda wildcards, threads, attempt: sizing.mem_mb(
             pipeline.components[wildcards.name], threads, attempt
@@ -123,6 +123,7 @@ for preset in pipeline.catalog.presets.values():
 
 
 rule reproduce:
+    """Build the selected presets again, elsewhere and from an empty store, and compare the bytes."""
     input:
         pipeline.packed(),
         layout.REQUEST / "selection",
@@ -130,7 +131,6 @@ rule reproduce:
         layout.REPRODUCE_REPORT,
     log:
         "logs/reproduce.log",
-    """Build the selected presets again, elsewhere and from an empty store, and compare the bytes."""
     localrule: True
     threads: workflow.cores
     shell:

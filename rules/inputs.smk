@@ -2,13 +2,13 @@
 
 
 rule request:
+    """Hold the hash of one kind of outside input, so that content and not time decides what reruns."""
     input:
         layout.WORKFLOW / "Snakefile",
     output:
         layout.REQUEST / "{section}",
     log:
         "logs/request/{section}.log",
-    """Hold the hash of one kind of outside input, so that content and not time decides what reruns."""
     localrule: True
     params:
         digest=lambda wildcards: pipeline.run["request"][wildcards.section],
@@ -17,13 +17,13 @@ rule request:
 
 
 rule source:
+    """Fetch, verify and patch llama.cpp into build/source."""
     input:
         layout.REQUEST / "source",
     output:
         layout.SOURCE_INDEX,
     log:
         "logs/source.log",
-    """Fetch, verify and patch llama.cpp into build/source."""
     localrule: True
     resources:
         mem_mb=300,
@@ -32,13 +32,13 @@ rule source:
 
 
 rule tools:
+    """Install one pinned environment in the cache, or check the one that is there."""
     input:
         layout.REQUEST / "build",
     output:
         layout.tools_stamp("{env}"),
     log:
         "logs/tools/{env}.log",
-    """Install one pinned environment in the cache, or check the one that is there."""
     localrule: True
     resources:
         mem_mb=500,
@@ -47,13 +47,13 @@ rule tools:
 
 
 rule tls:
+    """Fetch and verify BoringSSL."""
     input:
         layout.REQUEST / "tls",
     output:
         layout.addition_index("tls"),
     log:
         "logs/tls.log",
-    """Fetch and verify BoringSSL."""
     localrule: True
     resources:
         mem_mb=300,
@@ -62,6 +62,7 @@ rule tls:
 
 
 rule ui:
+    """Build the chat page, once for all presets."""
     input:
         layout.SOURCE_INDEX,
         lambda wildcards: pipeline.tools("node", "cmake"),
@@ -69,7 +70,6 @@ rule ui:
         layout.addition_index("ui"),
     log:
         "logs/ui.log",
-    """Build the chat page, once for all presets."""
     localrule: True
     threads: 2
     resources:

@@ -2,6 +2,7 @@
 
 
 rule listing:
+    """Write CMakePresets.json, PRESETS.md or artefacts.json."""
     input:
         layout.REQUEST / "presets",
     output:
@@ -10,20 +11,19 @@ rule listing:
         "logs/presets/{listing}.log",
     wildcard_constraints:
         listing="|".join(map(re.escape, listings.WRITERS)),
-    """Write CMakePresets.json, PRESETS.md or artefacts.json."""
     localrule: True
     shell:
         "llamake step presets {output:q} --log {log:q}"
 
 
 rule project:
+    """Make the working directory a CMake project, for `cmake --workflow --preset`."""
     input:
         layout.REQUEST / "presets",
     output:
         layout.PROJECT,
     log:
         "logs/presets/project.log",
-    """Make the working directory a CMake project, for `cmake --workflow --preset`."""
     localrule: True
     shell:
         "llamake step presets project --log {log:q}"

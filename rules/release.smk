@@ -2,6 +2,7 @@
 
 
 rule helper:
+    """Build or fetch featcode or unzstd for one platform."""
     input:
         lambda wildcards: pipeline.helper_inputs(f"output/{wildcards.arch}/{wildcards.os}/{wildcards.file}"),
     output:
@@ -10,7 +11,6 @@ rule helper:
         "logs/helper/{arch}-{os}-{file}.log",
     wildcard_constraints:
         file=r"(featcode|unzstd)(\.exe)?",
-    """Build or fetch featcode or unzstd for one platform."""
     localrule: True
     resources:
         mem_mb=500,
@@ -27,6 +27,7 @@ rule artefacts:
 
 
 rule release:
+    """Write the installer, the licences, the checksums and, last, the manifest."""
     input:
         pipeline.release_inputs(),
     output:
@@ -35,7 +36,6 @@ rule release:
         "output/manifest.json",
     log:
         "logs/release.log",
-    """Write the installer, the licences, the checksums and, last, the manifest."""
     localrule: True
     shell:
         "llamake step release --log {log:q}"

@@ -37,13 +37,13 @@ rule ggml_shaders:
 
 
 rule smoke_shaders:
+    """Compile the smoke kernels into the release tree."""
     input:
         pipeline.tools("glslc"),
     output:
         pipeline.kernels,
     log:
         "logs/shaders/smoke.log",
-    """Compile the smoke kernels into the release tree."""
     localrule: True
     shell:
         "llamake step shaders smoke --log {log:q}"

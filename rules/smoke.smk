@@ -42,6 +42,7 @@ rule smoke_binary:
 
 
 rule smoke:
+    """Smoke-test the selected presets, and say what ran where."""
     input:
         pipeline.smoke_verdicts(),
         layout.REQUEST / "selection",
@@ -49,7 +50,6 @@ rule smoke:
         layout.SMOKE_REPORT,
     log:
         "logs/smoke.log",
-    """Smoke-test the selected presets, and say what ran where."""
     localrule: True
     shell:
         "llamake step smoke_report --log {log:q}"

@@ -113,6 +113,9 @@ class Pipeline:
         shaders = list(embedding.FILES.values())
         return self._configuring(part) + additions * part.takes_additions + shaders * part.needs_shaders
 
+    def threads(self, name: str, cores: int) -> int:
+        return sizing.threads(self.components[name], cores, len(self.selected))
+
     @or_exit
     def link_inputs(self, name: str) -> list[Path]:
         preset = self.catalog[name]

@@ -18,7 +18,7 @@ def test_the_matrix_plans_fewer_slurm_jobs_than_it_has_presets(work):
     plan = work.run("all", "-n", *PROFILE, presets=presets, gpu_partition="cards", cores=16)
     groups = plan.count("Group job")
     rules = "".join(path.read_text() for path in (layout.WORKFLOW / "rules").glob("*.smk"))
-    local = {"all", *re.findall(r"^rule (\w+):\n.*\n    localrule: True", rules, re.MULTILINE)}
+    local = {"all", *re.findall(r"^rule (\w+):\n(?:    .*\n)*    localrule: True", rules, re.MULTILINE)}
     submitted = [rule for rule in re.findall(r"^rule (\w+):", plan, re.MULTILINE) if rule not in local]
     print(f"{groups} group jobs and {len(submitted)} single ones")
     assert groups
