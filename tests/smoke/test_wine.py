@@ -1,0 +1,55 @@
+"""A Windows stand-in under the real Wine."""
+
+import json
+import shutil
+
+import pytest
+import zstandard
+
+from llamake import files, layout, process, zig
+from llamake.host import Host
+from llamake.tools import Tools
+
+PRESET, TRIPLE = "x86_64-windows-cpu-kkkkk", "x86_64-windows-gnu"
+SOURCE = r"""
+#include <stdio.h>
+#include <string.h>
+
+static int hand_out(const char *format, const char *word, FILE *target) {
+    char name[4096];
+    FILE *source = fopen((snprintf(name, sizeof name, format, PREPARED, word), name), "rb");
+    for (int byte; (byte = getc(source)) != EOF;) putc(byte, target);
+    return fclose(target);
+}
+
+int main(int count, char **words) {
+    if (!strcmp(words[1], "quantize")) return hand_out("%s/%s.gguf", "right", fopen(words[4], "wb"));
+    if (!strcmp(words[1], "bench")) return hand_out("%s/%s.json", "speeds", stdout);
+    if (CRASH) __builtin_trap();
+    fputs("node #  3 (   MUL_MAT): Qcur-0 (  70K) [  CPU         ] use=1,c=1:\n", stderr);
+    while (strcmp(*words++, "-c")) {}
+    return hand_out("%s/right-%s.bin", *words, fopen("logits.bin", "wb"));
+}
+"""
+
+
+@pytest.mark.skipif(not shutil.which("wine") or Host.here().arch != "x86_64", reason="needs Wine on x86_64")
+def test_a_windows_binary_passes_and_its_crash_is_seen(workdir, prepared, tmp_path):
+    tools = Tools.default()
+    zig.provide_runtime(tools, TRIPLE, "c", tmp_path / "runtime")
+
+    def step(crash):
+        defines = [f"-DPREPARED={json.dumps(f'Z:{prepared}')}", f"-DCRASH={crash}"]
+        files.write(tmp_path / "llama.c", SOURCE)
+        command = [*zig.command(tools, TRIPLE), *defines, "llama.c", "-o", "llama.exe"]
+        process.run(command, "compiling", cwd=tmp_path, env=zig.environment(tmp_path / "runtime", tmp_path))
+        files.write(workdir.catalog[PRESET].output, zstandard.compress((tmp_path / "llama.exe").read_bytes()))
+        return workdir.step("smoke", PRESET)
+
+    workdir.configure([PRESET])
+    assert step(crash=0) == 0
+    (verdict,) = workdir.report()["presets"]
+    assert (verdict["status"], verdict["through"]) == ("passed", "Wine")
+    assert step(crash=1) == 1
+    assert workdir.report()["presets"][0]["reason"].startswith("crashed: the prompt path")
+    shutil.rmtree(layout.BUILD)
