@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from llamake.report import charts
@@ -42,7 +43,8 @@ def savings(steps: Sequence[Step]) -> Chart:
     unit, length = charts.time_unit(max(sum(times.values()) for times in totals.values()))
     ranked = sorted(totals.items(), key=lambda row: -sum(row[1].values()))
     rows = {kind: {name: seconds / length for name, seconds in times.items()} for kind, times in ranked}
-    return charts.bars("CPU time, spent and saved by the store", unit, rows)
+    figures = [" + ".join(map(duration, filter(None, times.values()))) for _, times in ranked]
+    return replace(charts.bars("CPU time, spent and saved by the store", unit, rows), figures=figures)
 
 
 def sizes(groups: Mapping[str, Sequence[Cell]]) -> Chart:
