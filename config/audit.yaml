@@ -58,6 +58,10 @@ architectures:
       - presets: "*-windows-*"
         sets: sahf
         reason: MinGW's libm uses sahf, which 64-bit Windows has required since 8.1
+      - presets: ["*-cuda-[0-9]*"]
+        mnemonics: [rdrand, rdseed]
+        at_most: 16
+        reason: libstdc++'s random_device uses them only after CPUID has reported them
       # ggml-cpu's kernels are full of integer vector instructions, which these two do not cover.
       - presets: &cublas ["*-cuda-[0-9]*"]
         sets: [avx, fma, avx512f, avx512vl, avx512dq]
