@@ -32,6 +32,8 @@ rule release:
         pipeline.release_inputs(),
     output:
         "output/install.sh",
+        "output/install.txt",
+        "output/licenses/README.txt",
         "output/SHA256SUMS",
         "output/manifest.json",
     log:

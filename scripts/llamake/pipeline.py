@@ -199,6 +199,7 @@ class Pipeline:
             self.each(layout.audit_verdict),
             self.smoke_verdicts(),
             self.selected_helpers(),
+            self.tools("zstd_source"),
             self.kernels * self.uses_vulkan,
         )
 
