@@ -7,6 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, RootModel, model_validator
 
+from llamake.detection import Detection
 from llamake.documents import Listed, Strict, Word
 from llamake.errors import LlamakeError, did_you_mean
 
@@ -37,7 +38,7 @@ class Lattice(Strict):
     flags: Flags
     usefulness: list[Word] = Field(default_factory=list)
     cpuinfo: dict[Word, Word] = Field(default_factory=dict)
-    detect: dict[Word, dict[Word, Word]] = Field(default_factory=dict)
+    detect: dict[Word, Detection] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -134,7 +135,7 @@ class Lattice(Strict):
         return next(code for code in self.preference if self.points[code] <= features)
 
 
-class Lattices(RootModel[dict[Word, Lattice]]):
+class Lattices(RootModel[dict[Annotated[Word, Field(pattern=r"^[a-z0-9_]+$")], Lattice]]):
     """The lattice of each architecture."""
 
     def __getitem__(self, arch: str) -> Lattice:
