@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from llamake import files, host
+from llamake import cards, files, host
 from llamake.host import Host
 from llamake.smoke import emulators, gpus, machine, placement
 from llamake.smoke.runner import Lab, NotRun
@@ -125,7 +125,7 @@ def test_cuda_presets_run_on_their_own_generation(choose, install, catalog, capa
 def test_a_rocm_preset_runs_on_its_own_gpu(choose, tmp_path, monkeypatch):
     for node, version in enumerate([0, 110000, 90010]):
         files.write(tmp_path / f"nodes/{node}/properties", f"simd_count 4\ngfx_target_version {version}\n")
-    monkeypatch.setattr(gpus, "AMD_NODES", tmp_path / "nodes")
+    monkeypatch.setattr(cards, "AMD_NODES", tmp_path / "nodes")
     assert choose("x86_64-linux-rocm-gfx90a").environment["ROCR_VISIBLE_DEVICES"] == "1"
     assert choose("x86_64-linux-rocm-gfx942") == "there is no gfx942 GPU here, only gfx1100, gfx90a"
 

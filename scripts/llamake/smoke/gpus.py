@@ -3,8 +3,6 @@
 import json
 import os
 import platform
-import re
-import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Mapping
@@ -13,13 +11,12 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from llamake import files, process
+from llamake import cards, files, process
 from llamake.errors import LlamakeError
 from llamake.preset import Preset
 from llamake.smoke import machine, vulkan_devices
 from llamake.smoke.runner import Lab, NotRun, Runner, Unprepared
 
-AMD_NODES = Path("/sys/class/kfd/kfd/topology/nodes")
 QUERY_TIMEOUT_S = 120
 
 
@@ -117,34 +114,19 @@ def _pinned_loader(lab: Lab, environment: Mapping[str, str]) -> dict[str, str]:
 
 
 def cuda(preset: Preset, lab: Lab) -> Runner:
-    environment = _environment(lab) | {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
-    query = ["--query-gpu=uuid,index,compute_cap,driver_version,name", "--format=csv,noheader"]
-    program = shutil.which("nvidia-smi")
-    said = _ask([program, *query], environment) if program else ""
-    gpus = re.findall(r"^(\S+), (\d+), (\d+)\.(\d), (\S+), (.+)$", said, re.MULTILINE)
-    if not gpus:
+    found = cards.nvidia()
+    if not found:
         raise NotRun("there is no NVIDIA GPU here")
-    wanted = int(re.sub(r"\D", "", preset.config) or 0)
-    allowed = environment.get("CUDA_VISIBLE_DEVICES")
-    for uuid, index, major, minor, driver, name in gpus:
-        has = int(major + minor)
-        # Machine code runs on later GPUs of its own generation, but 120 is compiled as 120a, for 12.0 alone.
-        fits = has == wanted or (has // 10 == wanted // 10 != 12 and has > wanted)
-        if fits and (allowed is None or {uuid, index} & set(allowed.split(","))):
-            return Runner(
-                name, driver, environment=environment | {"CUDA_VISIBLE_DEVICES": uuid}, backend="CUDA"
-            )
-    here = ", ".join(dict.fromkeys(f"{gpu[5]} (sm_{gpu[2]}{gpu[3]})" for gpu in gpus))
+    for card in found:
+        if card.visible and card.runs(preset.config):
+            environment = _environment(lab) | {"CUDA_VISIBLE_DEVICES": card.uuid}
+            return Runner(card.name, card.driver, environment=environment, backend="CUDA")
+    here = ", ".join(dict.fromkeys(f"{card.name} (sm_{card.capability})" for card in found))
     raise NotRun(f"no visible GPU runs code for sm_{preset.config}: this machine has {here}")
 
 
 def rocm(preset: Preset, lab: Lab) -> Runner:
-    nodes = sorted(AMD_NODES.glob("*/properties"), key=lambda path: int(path.parent.name))
-    versions = (
-        re.search(r"^gfx_target_version ([1-9]\d*)", path.read_text(), re.MULTILINE) for path in nodes
-    )
-    numbers = [int(version[1]) for version in versions if version]
-    names = [f"gfx{number // 10000}{number // 100 % 100:x}{number % 100:x}" for number in numbers]
+    names = cards.amd()
     if preset.config not in names:
         raise NotRun(
             f"there is no {preset.config} GPU here" + (f", only {', '.join(names)}" if names else "")
@@ -156,9 +138,8 @@ def rocm(preset: Preset, lab: Lab) -> Runner:
 
 
 def metal(preset: Preset, lab: Lab) -> Runner:
-    chip = _ask(["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string"], {}).strip()
-    generation = re.search(r"\bM(\d+)", chip)
-    if not generation or int(generation[1]) < int(re.sub(r"\D", "", preset.config) or 0):
+    chip, generation = cards.apple()
+    if generation < cards.number(preset.config):
         raise NotRun(f"it needs an Apple {preset.config.upper()} or later, and this is {chip}")
     return Runner(chip, f"macOS {platform.mac_ver()[0]}", environment=_environment(lab), backend="MTL")
 
