@@ -55,7 +55,7 @@ rule link:
     group:
         sizing.GROUP
     resources:
-        mem_mb=lambda wildcards, attempt: 1000 * attempt,
+        mem_mb=lambda wildcards, attempt: 2000 * attempt,
         runtime=2,
     shell:
         "llamake step link {wildcards.preset:q} --log {log:q}"

@@ -1,4 +1,4 @@
-"""Threads, memory and run time for the compile jobs. docs/clusters.md has the measurements behind them."""
+"""Threads, memory and run time for the compile jobs. docs/benchmarks.md has the measurements behind them."""
 
 import math
 from dataclasses import dataclass
@@ -17,12 +17,12 @@ class Cost:
 
 
 _COSTS = {
-    Kind.CORE: Cost(1200, 1200, 16),
-    Kind.CPU: Cost(120, 800, 4),
-    Kind.LIBRARY: Cost(200, 2000, 2),
+    Kind.CORE: Cost(1250, 800, 16),
+    Kind.CPU: Cost(120, 400, 4),
+    Kind.LIBRARY: Cost(120, 1000, 2),
     Kind.PROBE: Cost(5, 300, 1),
 }
-_KERNELS = Cost(1500, 2500, 8)
+_KERNELS = Cost(900, 1400, 8)
 _MARGIN = 3
 
 GROUP = "preset"
