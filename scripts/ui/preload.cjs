@@ -2,15 +2,21 @@
 // folder out of its bytes. Both enter as defaults that only the page's own config could replace.
 
 // Has a function give `value` to one calling file. All other callers, such as time-outs, get the truth.
+// It is an accessor, so that it outlasts graceful-fs, which puts its own process.cwd in place.
 function answer(owner, name, caller, value) {
-  const truth = owner[name];
-  owner[name] = function () {
-    const { stackTraceLimit } = Error;
-    Error.stackTraceLimit = 2;
-    const { stack } = new Error();
-    Error.stackTraceLimit = stackTraceLimit;
-    return stack.includes(caller) ? value : truth.call(owner);
-  };
+  let truth = owner[name];
+  Object.defineProperty(owner, name, {
+    set(replacement) {
+      truth = replacement;
+    },
+    get() {
+      const { stackTraceLimit } = Error;
+      Error.stackTraceLimit = 2;
+      const { stack } = new Error();
+      Error.stackTraceLimit = stackTraceLimit;
+      return stack.includes(caller) ? () => value : truth;
+    },
+  });
 }
 
 // SvelteKit takes the time for the page's version.

@@ -2,6 +2,10 @@ const fs = require("node:fs");
 const path = require("node:path");
 const vm = require("node:vm");
 
+// As graceful-fs does.
+const cwd = process.cwd();
+process.cwd = () => cwd;
+
 const version = vm.runInThisContext("Date.now()", "node_modules/@sveltejs/kit/src/core/config/options.js");
 const root = vm.runInThisContext("process.cwd()", "node_modules/svelte/src/compiler/validate-options.js");
 const library = path.resolve("../../lib/ui").replace(root, "");
