@@ -43,9 +43,7 @@ def main() -> None:
             raise SystemExit(f"the module at byte {at} is not one of upstream's")
         found[binary[at : at + size]] += 1
         at += size
-    print(
-        f"upstream: {len(modules)} modules; the binary: {found.total()}; the same: {found == wanted}"
-    )
+    print(f"upstream: {len(modules)} modules; the binary: {found.total()}; the same: {found == wanted}")
     raise SystemExit(found != wanted)
 
 

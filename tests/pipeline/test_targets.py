@@ -81,7 +81,9 @@ def test_a_compile_error_is_quoted_with_its_log_and_nothing_is_packed(work):
 
 
 def test_a_failed_audit_stops_the_pack(work):
-    said = work.fail(BASELINE, cmake_args={"CMAKE_C_FLAGS": "-mavx2 -mfma -mf16c -mbmi2"})
+    flags = "target_compile_options(ggml-cpu PRIVATE -mavx2 -mfma -mf16c -mbmi2)"
+    work.edit("ggml/CMakeLists.txt", "if(GGML_VULKAN)", f"{flags}\nif(GGML_VULKAN)")
+    said = work.fail(BASELINE)
     assert f"failed    audit/{BASELINE}" in said
     assert not work.packed().exists()
 
