@@ -79,7 +79,7 @@ def prepare(folder, patterns, mark="", skipped=None, **keys):
     for helper in artefacts.of(catalog.platforms(presets)):
         files.write(folder / helper.output, script(PROGRAMS[helper.program]), executable=True)
     if any(preset.backend == "vulkan" for preset in presets):
-        for variant in table.load(release.KERNELS):
+        for variant in table.load(layout.KERNEL_TABLE):
             files.write(folder / layout.OUTPUT / "smoke" / f"{variant.name}.spv", variant.name)
     for preset in presets:
         _binary(folder, preset, mark)

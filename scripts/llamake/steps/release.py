@@ -19,7 +19,6 @@ from llamake.shaders import table
 
 log = logging.getLogger(__name__)
 
-KERNELS = layout.WORKFLOW / "shaders" / "kernels.yaml"
 SUMS = Path("SHA256SUMS")
 
 _LOCAL_PATH = re.compile(r"""((?:^|[\s;=,"'])(?:-[A-Za-z]+)?)/[^\s;,"']+""")
@@ -134,7 +133,8 @@ def _kernels(job: Job, presets: list[Preset]) -> list[File]:
         return []
     tools = _versions(job, "glslc")
     return [
-        _file(Path("smoke", f"{variant.name}.spv"), "kernel", tools=tools) for variant in table.load(KERNELS)
+        _file(Path("smoke", f"{variant.name}.spv"), "kernel", tools=tools)
+        for variant in table.load(layout.KERNEL_TABLE)
     ]
 
 
