@@ -28,9 +28,10 @@ project(llamake C)
 function(llamake_hide_folder folder)
     file(RELATIVE_PATH relative "${CMAKE_BINARY_DIR}" "${folder}")
     foreach(spelling IN LISTS folder relative)
+        # nvcc gives the host compiler's options to a shell, hence the inner quotes.
         add_compile_options(
             "$<$<COMPILE_LANGUAGE:C,CXX,HIP,OBJC>:-ffile-prefix-map=${spelling}/=>"
-            "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-ffile-prefix-map=${spelling}/=>")
+            "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=\"-ffile-prefix-map=${spelling}/=\">")
     endforeach()
 endfunction()
 

@@ -132,6 +132,8 @@ def _ccache_environment(component: Component, tools: Tools, folder: Path) -> dic
         "CCACHE_STATSLOG": str(folder / "ccache.log"),
         "CCACHE_BASEDIR": str(layout.BUILD.absolute()),
         "CCACHE_NOHASHDIR": "1",
+        # ccache leaves a mapped folder out of its hash by itself, but not in nvcc's spelling.
+        "CCACHE_IGNOREOPTIONS": '-Xcompiler="-ffile-prefix-map=*',
         "CCACHE_COMPILERCHECK": f"string:{files.data_digest(compiler)}",
         "CCACHE_MAXSIZE": "0",
         "CCACHE_UMASK": f"{~tools.cache.stat().st_mode & 0o777:03o}",

@@ -88,7 +88,9 @@ def quote(text: str) -> str:
 
 def _zig_programs(triple: str, tools: Tools) -> dict[str, list[str]]:
     compilers = {"cc": zig.command(tools, triple, "c"), "c++": zig.command(tools, triple, "cxx")}
-    return compilers | {name: [str(tools.path("zig")), name] for name in ("ar", "ranlib", "rc", "dlltool")}
+    others = {name: [str(tools.path("zig")), name] for name in ("ar", "ranlib", "rc", "dlltool")}
+    # zig compiles `rc` from source on first use. Optimising it would take minutes, for one small file.
+    return compilers | others | {"rc": ["env", "ZIG_DEBUG_CMD=1", *others["rc"]]}
 
 
 def _write_scripts(place: Path, commands: Mapping[str, list[str]], environment: Mapping[str, str]) -> None:

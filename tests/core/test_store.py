@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from llamake import cli, files, keys, layout, upkeep
+from llamake.catalog import Catalog
 from llamake.errors import LlamakeError
 from llamake.store import Store
 
@@ -163,3 +164,13 @@ def test_a_key_covers_the_code_that_a_step_imports_and_no_other(tmp_path, monkey
 
     assert after_editing("listings.py") == here
     assert after_editing("shaders/spirv.py") != here
+
+
+def test_a_backends_own_code_enters_the_keys_of_its_presets_alone(tmp_path, monkeypatch):
+    backends = Catalog.load().backends
+    before = {name: backend.code for name, backend in backends.items()}
+    package = shutil.copytree(layout.PACKAGE, tmp_path / "llamake")
+    (package / "backends/cuda.py").write_text((package / "backends/cuda.py").read_text() + "EDITED = True\n")
+    monkeypatch.setattr(layout, "PACKAGE", package)
+    monkeypatch.setattr(keys, "code", keys.code.__wrapped__)
+    assert [name for name, backend in backends.items() if backend.code != before[name]] == ["cuda"]

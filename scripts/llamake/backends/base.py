@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import StringConstraints
 
-from llamake import envs, process
+from llamake import envs, keys, process
 from llamake.documents import Folded, Listed, Strict, Word
 from llamake.host import Host
 from llamake.lattice import Lattice, Lattices
@@ -56,6 +56,11 @@ class Backend(Strict):
     target_variables: ClassVar[tuple[str, ...]] = ()
     """Those of its presets' variables that every component needs, and not its library alone."""
     needs_shaders: ClassVar[bool] = False
+
+    @property
+    def code(self) -> str:
+        """For keys. A step gets its backend from the catalog, so its own imports do not lead here."""
+        return keys.code(type(self).__module__)
 
     def presets(self, lattices: Lattices) -> Iterator[Preset]:
         for system in self.systems:

@@ -1,11 +1,17 @@
 """The CUDA backend."""
 
-from llamake import cards
+from pathlib import Path
+
+from llamake import cards, process
 from llamake.backends.base import Backend, Names, Target, native_programs
 from llamake.errors import LlamakeError
 from llamake.lattice import Lattice
 from llamake.preset import PROBE, Preset
 from llamake.tools import Tools
+
+_SPECS = "builtin.specs"
+# Without these, nvcc writes its process id into each object, and a hash of the source's folder into symbols.
+_SAME_BYTES = "--objdir-as-tempdir -Xcudafe=--orig_src_path_name=source -Xcicc=--orig_src_path_name=source"
 
 
 class Cuda(Backend):
@@ -35,9 +41,15 @@ class Cuda(Backend):
         return ("cuda",)
 
     def programs(self, tools: Tools) -> dict[str, list[str]]:
-        return native_programs(
-            tools.path("cc"), tools.path("cxx"), "-s", "-static-libgcc", "-static-libstdc++"
-        )
+        flags = ["-s", "-static-libgcc", "-static-libstdc++"]
+        # conda's gcc puts its own folder in every RPATH. It keeps gcc's own rules beside its edited ones.
+        if Path(
+            process.run([tools.path("cc"), f"-print-file-name={_SPECS}"], "asking gcc").strip()
+        ).is_absolute():
+            flags.append(f"-specs={_SPECS}")
+        programs = native_programs(tools.path("cc"), tools.path("cxx"), *flags)
+        # Not every GNU ar leaves times and owners out unless it is told to.
+        return programs | {name: [*programs[name], "-D"] for name in ("ar", "ranlib")}
 
     def settings(self, preset: Preset, tools: Tools, accepted: list[str]) -> dict[str, str]:
         toolkit = tools.path("cuda")
@@ -49,6 +61,7 @@ class Cuda(Backend):
             "CUDAToolkit_ROOT": str(toolkit),
             "CMAKE_CUDA_COMPILER": str(toolkit / "bin" / "nvcc"),
             "CMAKE_CUDA_HOST_COMPILER": str(tools.path("cxx")),
+            "CMAKE_CUDA_FLAGS": _SAME_BYTES,
             # By name, so that the compiler's own is linked and not the build machine's.
             "CUDAToolkit_rt_LIBRARY": "rt",
         }

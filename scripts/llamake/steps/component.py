@@ -15,7 +15,7 @@ def run(job: Job, name: str) -> None:
         "component": [part.kind.value, part.target.name, part.shard, part.shards],
         "variable": dict(part.variables),
         "tool": {tool: job.tools.identity(tool) for tool in part.tools},
-        "llamake": cmake.recipe_files(part),
+        "llamake": cmake.recipe_files(part) | {"backend": part.backend.code},
     }
     if part.kind is Kind.PROBE:
         job.cached(lambda: _compile(job, part, {}), inputs, {"archive": part.archive})

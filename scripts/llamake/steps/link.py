@@ -25,5 +25,5 @@ def run(job: Job, name: str) -> None:
                 (folder / recipe.program).rename(temporary)
 
     tools = {tool: job.tools.identity(tool) for part in parts for tool in part.compiler_tools}
-    inputs = {"target": backend.target(preset).name, "tool": tools}
+    inputs = {"target": backend.target(preset).name, "tool": tools, "backend": backend.code}
     job.cached(link, inputs | {part.name: part.archive for part in parts}, outputs)
