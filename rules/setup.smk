@@ -2,20 +2,16 @@
 
 import atexit
 import re
-import shlex
 
-from llamake import layout, listings, sizing, toolchain, zig
+from llamake import layout, listings, runs, sizing, zig
 from llamake.pipeline import Pipeline
-from llamake.runs import Run
 from llamake.shaders import embedding
 
 pipeline = Pipeline(config, submitting=workflow.is_main_process)
-this_run = Run(pipeline)
+this_run = runs.Run(pipeline)
 
 # Rules call the llamake that parsed them, whatever the PATH holds.
-shell.prefix(
-    "llamake() {{ " + shlex.join(toolchain.COMMAND).replace("{", "{{").replace("}", "}}") + ' "$@"; }}; '
-)
+shell.prefix(runs.shell_prefix())
 
 atexit.register(
     lambda: this_run.note_idle(

@@ -31,7 +31,7 @@ rule smoke_binary:
         "logs/smoke/{preset}.log",
     group:
         lambda wildcards: pipeline.smoke_group(wildcards.preset)
-    threads: lambda wildcards: 1 if pipeline.smoke_group(wildcards.preset) else 2
+    threads: lambda wildcards: pipeline.smoke_threads(wildcards.preset)
     resources:
         slurm_partition=lambda wildcards: pipeline.gpu_partition(wildcards.preset),
         gpu=lambda wildcards: pipeline.gpus(wildcards.preset),

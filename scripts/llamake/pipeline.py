@@ -8,6 +8,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from llamake import artefacts, components, envs, layout, request, sizing, toolchain, zig
 from llamake import config as configuration
+from llamake.backends import vulkan
 from llamake.backends.base import Target, zig_target
 from llamake.catalog import Catalog, platforms
 from llamake.components import Component
@@ -155,6 +156,9 @@ class Pipeline:
         """On a cluster, a CPU binary is smoked in the job that made it."""
         return None if self.catalog.backend(self.catalog[name]).option else sizing.GROUP
 
+    def smoke_threads(self, name: str) -> int:
+        return 1 if self.smoke_group(name) else 2
+
     def gpu_partition(self, name: str | None = None) -> str | None:
         """Where a smoke job goes if it needs a GPU: that of a preset, or else level 1."""
         needs_gpu = name is None or self.catalog.backend(self.catalog[name]).option
@@ -168,7 +172,7 @@ class Pipeline:
 
     @property
     def uses_vulkan(self) -> bool:
-        return any(self.catalog.backend(preset).needs_shaders for preset in self._programs)
+        return vulkan.is_among(self.selected)
 
     @property
     def _programs(self) -> list[Preset]:

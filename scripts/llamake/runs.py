@@ -1,17 +1,24 @@
 """The start and the end of a run: the working directory's lock, the journal and the reports."""
 
 import json
+import shlex
 import shutil
 import sys
 from contextlib import ExitStack
 from typing import Any
 
-from llamake import files, layout, summary
+from llamake import files, layout, summary, toolchain
 from llamake.errors import LlamakeError
 from llamake.pipeline import Pipeline, or_exit
 from llamake.store import Store
 
 FORMAT = 1
+
+
+def shell_prefix() -> str:
+    """Defines `llamake` for a rule's command. Its braces are doubled, as commands are format strings."""
+    function = f'llamake() {{ {shlex.join(toolchain.COMMAND)} "$@"; }}; '
+    return function.replace("{", "{{").replace("}", "}}")
 
 
 class Run:

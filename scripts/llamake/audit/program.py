@@ -36,5 +36,8 @@ class Program:
     """Each symbol version that it needs, with the symbols that have it."""
     symbols: list[Symbol] = field(default_factory=list)
 
+    def named(self, name: str) -> list[Section]:
+        return [section for section in self.sections if section.name == name]
+
     def content(self, section: Section) -> bytes:
         return self.data[section.offset : section.offset + section.size]

@@ -1,5 +1,7 @@
 """The Vulkan backend: the CPU presets again, with ggml-vulkan and its shaders."""
 
+from collections.abc import Iterable
+
 from llamake.backends.base import Target, zig_target
 from llamake.backends.cpu import Cpu
 from llamake.preset import PROBE, Preset
@@ -22,3 +24,8 @@ class Vulkan(Cpu):
 
     def host_configs(self, cpu_code: str) -> list[str]:
         return [cpu_code, PROBE]
+
+
+def is_among(presets: Iterable[Preset]) -> bool:
+    """Whether one is a Vulkan `llama`. Only then are the smoke kernels compiled, run and shipped."""
+    return any(preset.backend == Vulkan.name and not preset.is_probe for preset in presets)

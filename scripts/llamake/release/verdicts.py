@@ -5,9 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-import zstandard
-
-from llamake import documents, layout
+from llamake import documents, layout, unpacking
 from llamake.errors import LlamakeError
 from llamake.preset import Preset
 from llamake.release.manifest import Audit, Needs, Smoke
@@ -41,15 +39,8 @@ def smoke(preset: Preset, packed_sha256: str) -> Smoke:
 
 def check_packed(packed: Path, audited_sha256: str) -> None:
     found = hashlib.sha256()
-    try:
-        with (
-            packed.open("rb") as file,
-            zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True) as binary,
-        ):
-            while chunk := binary.read(1 << 20):
-                found.update(chunk)
-    except zstandard.ZstdError as error:
-        raise LlamakeError(f"{packed} does not unpack: {error}", "remove it and run again") from None
+    for piece in unpacking.pieces(packed):
+        found.update(piece)
     if found.hexdigest() != audited_sha256:
         raise LlamakeError(f"{packed} does not hold the binary that was audited", "remove it and run again")
 

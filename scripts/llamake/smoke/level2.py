@@ -3,9 +3,7 @@
 import json
 from pathlib import Path
 
-import zstandard
-
-from llamake import files
+from llamake import files, unpacking
 from llamake.errors import LlamakeError
 from llamake.preset import Preset, executable_suffix
 from llamake.smoke import machine, placement, verdicts
@@ -48,15 +46,10 @@ def judge(preset: Preset, packed: Path, lab: Lab, scratch: Path, cached: Cached)
 
 
 def _unpack(packed: Path, binary: Path) -> None:
-    remedy = "make or copy the release again"
-    with packed.open("rb") as source, binary.open("wb") as target:
-        frames = zstandard.ZstdDecompressor().stream_reader(source, read_across_frames=True)
-        try:
-            while chunk := frames.read(1 << 20):
-                if target.write(chunk) and target.tell() > MAX_UNPACKED_BYTES:
-                    raise LlamakeError(
-                        f"damaged: {packed} unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB", remedy
-                    )
-        except zstandard.ZstdError as error:
-            raise LlamakeError(f"damaged: {packed} does not unpack ({error})", remedy) from None
+    with binary.open("wb") as target:
+        for piece in unpacking.pieces(packed):
+            if target.tell() + len(piece) > MAX_UNPACKED_BYTES:
+                cause = f"damaged: {packed} unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB"
+                raise LlamakeError(cause, "make or copy the release again")
+            target.write(piece)
     binary.chmod(0o755)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from llamake import files, layout
+from llamake.backends import vulkan
 from llamake.errors import LlamakeError
 from llamake.preset import Preset
 
@@ -63,7 +64,7 @@ def of_preset(preset: Preset) -> Verdict:
 
 
 def wants_level_1(presets: Iterable[Preset]) -> bool:
-    return any(preset.backend == "vulkan" for preset in presets)
+    return vulkan.is_among(presets)
 
 
 def of_device(presets: Iterable[Preset]) -> Verdict:

@@ -1,8 +1,6 @@
 """Finish the release tree: the installer, the licences, SHA256SUMS and, last, the manifest."""
 
-import json
 import logging
-import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -10,10 +8,11 @@ from typing import Any
 
 from llamake import artefacts, catalog, files, layout
 from llamake.artefacts import Artefact
+from llamake.backends import vulkan
 from llamake.backends.base import Target, zig_target
 from llamake.job import Job
 from llamake.preset import Preset
-from llamake.release import installer, licences, manifest, verdicts
+from llamake.release import installer, licences, manifest, provenance, verdicts
 from llamake.release.manifest import File, Kind, Manifest, Source
 from llamake.shaders import table
 
@@ -21,16 +20,13 @@ log = logging.getLogger(__name__)
 
 SUMS = Path("SHA256SUMS")
 
-_LOCAL_PATH = re.compile(r"""((?:^|[\s;=,"'])(?:-[A-Za-z]+)?)/[^\s;,"']+""")
-_LOGIN = re.compile(r"(?<=://)[^/@\s]+@")
-
 
 def run(job: Job) -> None:
     for last in (manifest.NAME, SUMS):
         (layout.OUTPUT / last).unlink(missing_ok=True)
     presets = [job.catalog[name] for name in job.run["presets"]]
     helpers = artefacts.of(catalog.platforms(presets))
-    source = _source()
+    source = provenance.of_source()
     listed = [
         *(_binary(job, preset, source) for preset in presets),
         *(_helper(job, helper) for helper in helpers),
@@ -42,7 +38,9 @@ def run(job: Job) -> None:
     sums = "".join(f"{file.sha256}  {file.path}\n" for file in listed).encode()
     listed.append(File(path=SUMS.name, kind="checksums", sha256=files.digest(sums), size=len(sums)))
     names = job.config.additions if any(not preset.is_probe for preset in presets) else []
-    additions = {name: _addition(job, name) for name in names}
+    additions = {
+        name: provenance.of_addition(name, job.config.tls if name == "tls" else None) for name in names
+    }
     skipped = dict(sorted(job.run["skipped"].items()))
     result = Manifest(source=source, additions=additions, skipped=skipped, files=listed)
 
@@ -64,28 +62,6 @@ def run(job: Job) -> None:
         )
 
 
-def _source() -> Source:
-    index = json.loads(layout.SOURCE_INDEX.read_bytes())
-    origin = _origin(index["origin"])
-    return Source(digest=index["digest"], commit=index["commit"], origin=origin, patches=index["patches"])
-
-
-def _addition(job: Job, name: str) -> Source:
-    origin = _origin(job.config.tls.model_dump()) if name == "tls" and job.config.tls else None
-    return Source(digest=json.loads(layout.addition_index(name).read_bytes())["digest"], origin=origin)
-
-
-def _origin(keys: dict[str, Any]) -> dict[str, Any]:
-    return {key: _public(str(value)) for key, value in sorted(keys.items()) if value}
-
-
-def _public(text: str) -> str:
-    """Without the folders of this machine, and without the login of an address."""
-    if text.startswith(("/", "file:")):
-        return "(path)"
-    return _LOCAL_PATH.sub(r"\1(path)", _LOGIN.sub("", text))
-
-
 def _file(path: Path, kind: Kind, **facts: Any) -> File:
     found = layout.OUTPUT / path
     return File(
@@ -104,7 +80,7 @@ def _binary(job: Job, preset: Preset, source: Source) -> File:
     facts = {"preset": preset.name, "audit": audit, "needs": needs}
     if preset.is_probe:
         return _file(preset.file, "probe", flags=preset.variables, tools=_versions(job, *tools), **facts)
-    own = {name: _public(value) for name, value in sorted(job.config.cmake_args.items())}
+    own = {name: provenance.public(value) for name, value in sorted(job.config.cmake_args.items())}
     file = _file(
         preset.file,
         "llama",
@@ -128,8 +104,7 @@ def _helper(job: Job, helper: Artefact) -> File:
 
 
 def _kernels(job: Job, presets: list[Preset]) -> list[File]:
-    """A run compiles them only beside a binary that has shaders."""
-    if not any(job.catalog.backend(preset).needs_shaders and not preset.is_probe for preset in presets):
+    if not vulkan.is_among(presets):
         return []
     tools = _versions(job, "glslc")
     return [
