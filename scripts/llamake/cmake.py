@@ -110,6 +110,11 @@ class Build:
             "reused": sum(r.endswith("_cache_hit") for r in results),
         }
 
+    def durations(self) -> list[float]:
+        """The seconds that each command of the build took."""
+        rows = (self.folder / ".ninja_log").read_text(errors="replace").splitlines()[1:]
+        return [(int(end) - int(start)) / 1000 for start, end, *_ in map(str.split, rows)]
+
     def _ask(self, tool: str, *arguments: str) -> str:
         command = [str(self.tools.path("ninja")), "-t", tool, *arguments]
         return process.run(command, "reading the build graph", cwd=self.folder, watch=lambda _: None)

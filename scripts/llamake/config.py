@@ -38,6 +38,13 @@ def _cmake_variables(value: Any) -> Any:
     return variables
 
 
+def _globs(value: Any) -> Any:
+    """`--config 'presets=[*-cpu-*, *-vulkan-*]'` is no valid YAML, so it arrives as one string."""
+    if isinstance(value, str) and "," in value:
+        return re.sub(r"^\[(.*)\]$", r"\1", value.strip()).split(",")
+    return value
+
+
 def _tls_source(value: Any) -> Any:
     """`true` stands for the default BoringSSL."""
     try:
@@ -48,7 +55,7 @@ def _tls_source(value: Any) -> Any:
 
 class Config(Strict):
     source: Source
-    presets: Annotated[list[Word], Listed] = Field(min_length=1)
+    presets: Annotated[list[Word], Listed, BeforeValidator(_globs)] = Field(min_length=1)
     helpers: Annotated[Literal["build", "fetch"], Folded]
     skip_unbuildable: bool
     mirror: str = Field("", pattern=r"^$|^https?://[^/\s]+")

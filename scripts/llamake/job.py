@@ -38,6 +38,7 @@ class Job:
         self._start = time.time()
         self._hits: list[bool] = []
         self._saved_s = 0.0
+        self._parallel_s = 0.0
         self._changed: list[str] = []
         self._counts: dict[str, int] = {}
 
@@ -110,6 +111,11 @@ class Job:
         """Note how many parts of this job were compiled, reused or the like."""
         self._counts |= counts
 
+    def spread(self, cpu_s: float, durations: list[float]) -> None:
+        """Note work that ran as parts side by side. More threads shorten all of it but the longest part."""
+        if any(durations):
+            self._parallel_s += cpu_s * (1 - max(durations) / sum(durations))
+
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """An empty folder beside `build/source`, removed afterwards, or after a kill by the next run."""
@@ -129,6 +135,7 @@ class Job:
             "name": self.name,
             "cached": all(self._hits) and not error,
             "cpu_s": round(cpu_seconds(), 2),
+            "parallel_s": round(self._parallel_s, 2),
             "max_rss_mb": round(max(usage.ru_maxrss for usage in _usages()) / rss_unit),
             "threads": self.threads,
             "start": round(self._start, 2),

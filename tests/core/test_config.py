@@ -43,6 +43,11 @@ def test_cmake_args_in_any_spelling(given):
     assert config.resolve({"cmake_args": given}).cmake_args == {"A": "1", "B": "x y"}
 
 
+@pytest.mark.parametrize("given", ["[*-cpu-*, *-vulkan-*]", "*-cpu-*,*-vulkan-*", ["*-cpu-*", "*-vulkan-*"]])
+def test_a_list_of_globs_in_any_spelling(given):
+    assert config.resolve({"presets": given}).presets == ["*-cpu-*", "*-vulkan-*"]
+
+
 def test_case_quoting_and_empty_values_do_not_matter():
     odd = {
         "Presets": "X86_64-Linux-CUDA-90 ",

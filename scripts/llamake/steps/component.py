@@ -60,7 +60,9 @@ def _compile(job: Job, part: Component, settings: dict[str, str]) -> list[str]:
         if split:
             targets = [name for objects in split.values() for name in objects][part.shard :: part.shards]
         if targets:
+            start = cpu_seconds()
             build.build(targets, job.threads)
+            job.spread(cpu_seconds() - start, build.durations())
         job.count(**build.compiled())
         members: dict[str, Path] = {name: folder / name for name in (*given, *targets)}
         if part.kind is not Kind.CPU:

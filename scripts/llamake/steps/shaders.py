@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from llamake import files, layout
-from llamake.job import Job
+from llamake.job import Job, cpu_seconds
 from llamake.shaders import embedding, generator, glslc, table
 
 
@@ -17,7 +17,9 @@ def run(job: Job, which: str) -> None:
 
 
 def _compile(job: Job, variants: list[table.Variant], sources: Path) -> dict[str, bytes]:
+    start = cpu_seconds()
     modules = glslc.compile_modules(variants, sources, job.tools, job.threads)
+    job.spread(cpu_seconds() - start, [module.cost_s for module in modules if not module.cached])
     reused = [module for module in modules if module.cached]
     inputs = {
         "glslc": job.tools.identity("glslc"),
