@@ -6,13 +6,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
 
 import psutil
 
-SAMPLE_S = 0.5
+SAMPLE_S = 0.25
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,11 @@ class Measured:
     """The most that all its processes held together, at any sample."""
 
     def __str__(self) -> str:
-        return f"wall {self.wall_s:.0f} s, CPU {self.cpu_s:.0f} s, peak memory {self.peak_mb:.0f} MB"
+        return f"wall {self.wall_s:.1f} s, CPU {self.cpu_s:.1f} s, peak memory {self.peak_mb:.0f} MB"
+
+    def against(self, other: "Measured") -> str:
+        wall, cpu, peak = (ours / theirs for ours, theirs in zip(astuple(self), astuple(other), strict=True))
+        return f"{wall:.1f} times the wall time, {cpu:.1f} the CPU time, {peak:.1f} the memory"
 
 
 def measure(command: Sequence[str | Path], **options: Any) -> Measured:

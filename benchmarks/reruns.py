@@ -26,11 +26,11 @@ def main() -> None:
     args.folder.mkdir(parents=True)
     config = {"cache": str((args.cache or args.folder / "cache").absolute())}
 
-    first = workflow.run(args.folder / "first", config, "build")
+    work, other = args.folder / "first", args.folder / "déjà vu"
+    first = workflow.run(work, config, "build")
     print(f"first run: {first}\ncold cost of its steps: {first.cold_s():.0f} s")
-    work = args.folder / "déjà vu"
-    warm = workflow.run(work, config, "build", offline=True)
-    same = trees.index(work / layout.OUTPUT) == trees.index(args.folder / "first" / layout.OUTPUT)
+    warm = workflow.run(other, config, "build", offline=True)
+    same = trees.index(other / layout.OUTPUT) == trees.index(work / layout.OUTPUT)
     print(f"warm, offline: {warm.whole.cpu_s / first.cold_s():.1%} of cold; same bytes: {same}; {warm}")
 
     source = shutil.copytree(work / layout.SOURCE, args.folder / "source").absolute()
@@ -50,13 +50,15 @@ def main() -> None:
     edit(
         "an edit to", f"{FOLDER}/scale.comp", "void main() {", f"void main() {{ if (p.ne == {number}) return;"
     )
-    code = edit("an edit to", "src/llama-batch.cpp", "#include", f"int edited_{number};\n#include")
-    cores = sum(step["cpu_s"] for step in code.built if step["name"].startswith("component/core"))
-    print(f"  the cores cost {cores / first.cold_s('component/core'):.1%} of cold")
+    # No file under src/ takes longer to compile.
+    code = edit("an edit to", "src/unicode.cpp", "#include", f"int edited_{number};\n#include")
+    print(f"  the whole run costs {code.whole.cpu_s / first.cold_s('component/core'):.1%} of the cold cores")
 
     if args.upgrade:
-        print(f"the earlier source: {workflow.run(work, config | {'source': EARLIER}, 'build')}")
-        print(f"back again: {workflow.run(work, config, 'build')}")
+        earlier = config | {"source": EARLIER}
+        # The store holds the default source, so this first change shows what the two have in common.
+        for label, chosen in (("to 0.3.36", earlier), ("to the default", config), ("back", earlier)):
+            print(f"{label}: {workflow.run(work, chosen, 'build')}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
-"""One measured run of the workflow."""
+"""One measured run of the workflow, or the jobs that it plans."""
 
 import json
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,8 @@ from measure import Measured, measure
 
 from llamake import files, layout, toolchain
 
+LOG = "run.log"
+MATRIX = ["*-cpu-*", "*-vulkan-*"]
 OFFLINE = dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), "http://127.0.0.1:9")
 
 
@@ -30,13 +33,44 @@ class Outcome:
 
     def __str__(self) -> str:
         built = [f"\n    {step['name']}: {step['cpu_s']:.1f} s {step['counts'] or ''}" for step in self.built]
-        return f"{self.whole}; built {len(built)} of {len(self.steps)} steps{''.join(built[:12])}"
+        return f"{self.whole}; built {len(built)} of {len(self.steps)} steps{''.join(built[:24])}"
 
 
-def run(folder: Path, config: dict[str, Any], *words: str, offline: bool = False) -> Outcome:
+@dataclass(frozen=True)
+class Planned:
+    step: str
+    """Its name in reports/run.json; empty for a job that runs no step."""
+    inputs: list[str]
+    outputs: list[str]
+    threads: int
+    priority: int
+
+
+def plan(folder: Path, config: dict[str, Any], target: str, cores: str = "all") -> list[Planned]:
+    """The jobs of a dry run, as Snakemake prints them."""
+    run(folder, config, target, "--dry-run", "--printshellcmds", cores=cores)
+    jobs = []
+    for text in re.split(r"^ *(?:local)?rule \S+:$", (folder / LOG).read_text(), flags=re.MULTILINE)[1:]:
+        fields = dict(re.findall(r"^ +(\w+): (.*)$", text, re.MULTILINE))
+        step = re.search(r"llamake step (.*?) --", text)
+        jobs.append(
+            Planned(
+                step=step[1].replace(" ", "/") if step else "",
+                inputs=re.findall(r"[^, ]+", fields.get("input", "")),
+                outputs=re.findall(r"[^, ]+", fields.get("output", "")),
+                threads=int(fields.get("threads", 1)),
+                priority=int(fields.get("priority", 0)),
+            )
+        )
+    return jobs
+
+
+def run(
+    folder: Path, config: dict[str, Any], *words: str, offline: bool = False, cores: str = "all"
+) -> Outcome:
     files.write_json(folder / "config.json", config)
-    command = [*toolchain.COMMAND, "run", *words, "--cores", "all", "--configfile", "config.json"]
-    with (folder / "run.log").open("w") as log:
+    command = [*toolchain.COMMAND, "run", *words, "--cores", cores, "--configfile", "config.json"]
+    with (folder / LOG).open("w") as log:
         environment = os.environ | (OFFLINE if offline else {})
         whole = measure(command, cwd=folder, env=environment, stdout=log, stderr=subprocess.STDOUT)
     report = folder / layout.RUN_REPORT

@@ -1,0 +1,77 @@
+"""What it costs to find that nothing is to be done: over the matrix, and over ten times its presets.
+
+Nothing is built. Every output is a placeholder that Snakemake has recorded as made, since planning reads
+the times and records of outputs and not their bytes.
+"""
+
+import argparse
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import workflow
+from measure import Measured, measure
+
+from llamake import catalog, documents, files, layout
+from llamake.catalog import Catalog
+
+ROUNDS = 5
+# A feature without a rule doubles the presets of its architecture.
+FREE_FEATURES = 4
+
+
+def larger_lattice(path: Path) -> Path:
+    lattices = documents.read_yaml(catalog.LATTICE)
+    lattices["x86_64"]["features"] += [f"free{number}" for number in range(FREE_FEATURES)]
+    files.write_json(path, lattices)
+    return path
+
+
+def idle_run(folder: Path, config: dict[str, Any]) -> Callable[[], Measured]:
+    jobs = workflow.plan(folder, config, "all")
+    outputs = [output for job in jobs for output in job.outputs]
+    requests = [output for output in outputs if Path(output).parent == layout.REQUEST]
+    workflow.run(folder, config, *requests)
+    for output in set(outputs).difference(requests):
+        files.write(folder / output, "")
+    workflow.run(folder, config, "all", "--touch", "--no-hooks")
+
+    def run() -> Measured:
+        measured = workflow.run(folder, config, "all").whole
+        if "Nothing to be done" not in (folder / workflow.LOG).read_text():
+            raise SystemExit(f"the run was not idle: see {folder / workflow.LOG}")
+        return measured
+
+    return run
+
+
+def empty_run(folder: Path) -> Callable[[], Measured]:
+    files.write(folder / "Snakefile", "rule all:\n    input: []\n")
+    command = [sys.executable, "-m", "snakemake", "--cores", "all"]
+    return lambda: measure(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="a new folder to work in")
+    folder = parser.parse_args().folder.absolute()
+    folder.mkdir(parents=True)
+    lattice = larger_lattice(folder / "lattice.json")
+    config = {"presets": workflow.MATRIX}
+    runs = [
+        empty_run(folder / "empty"),
+        idle_run(folder / "matrix", config),
+        idle_run(folder / "larger", config | {"lattice": str(lattice)}),
+    ]
+    rounds = [[run() for run in runs] for _ in range(ROUNDS)]
+    empty, matrix, larger = (min(column, key=lambda m: m.wall_s) for column in zip(*rounds, strict=True))
+    few, many = (len(Catalog.load(path).select(workflow.MATRIX)) for path in (catalog.LATTICE, lattice))
+    print(f"an empty Snakefile: {empty}")
+    print(f"{few} presets: {matrix}; {matrix.against(empty)}")
+    print(f"{many} presets, {many / few:.1f} times as many: {larger}; {larger.against(matrix)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,94 @@
+"""Simulates how busy the cores are, by replaying measured job times on the real graph of the matrix.
+
+A step that no report holds takes the mean of its kind. Threads share a step's `parallel_s` evenly, and
+nothing else of it, so zig's runtimes count as serial. Snakemake's own work between jobs is left out.
+"""
+
+import argparse
+import heapq
+import json
+import re
+import statistics
+import tempfile
+from collections import Counter, defaultdict
+from graphlib import TopologicalSorter
+from pathlib import Path
+from typing import Any
+
+import workflow
+from workflow import Planned
+
+_VARIETIES = re.compile(r"core|ggml-cpu|vulkan|probe|cxx")
+
+
+def kind(step: str) -> str:
+    return " ".join([step.partition("/")[0], *_VARIETIES.findall(step)])
+
+
+class Costs:
+    def __init__(self, reports: list[Path]) -> None:
+        steps = [step for path in reports for step in json.loads(path.read_bytes())["steps"]]
+        # Of two reports, the later decides. Tools and source count even if they were at hand.
+        self.steps = {
+            s["name"]: s for s in steps if not s["cached"] or kind(s["name"]) in ("tools", "source")
+        }
+        self._kinds: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        for name, step in self.steps.items():
+            self._kinds[kind(name)].append(step)
+
+    def of(self, job: Planned) -> tuple[float, float]:
+        """Its CPU time, and its wall time on its threads."""
+        if not job.step:
+            return 0, 0
+        alike = [self.steps[job.step]] if job.step in self.steps else self._kinds[kind(job.step)]
+        if not alike:
+            raise SystemExit(f"no report holds a step like {job.step} that was built")
+        cpu, parallel = (statistics.mean(s.get(key, 0) for s in alike) for key in ("cpu_s", "parallel_s"))
+        return cpu, cpu - parallel + parallel / job.threads
+
+
+def replay(jobs: list[Planned], walls: list[float], cores: int) -> list[float]:
+    """The end of each job. Whatever fits is started, by priority, as Snakemake's greedy scheduler does."""
+    maker = {output: index for index, job in enumerate(jobs) for output in job.outputs}
+    graph = TopologicalSorter(
+        {index: {maker[name] for name in job.inputs if name in maker} for index, job in enumerate(jobs)}
+    )
+    graph.prepare()
+    now, free, ends = 0.0, cores, [0.0] * len(jobs)
+    ready: set[int] = set()
+    running: list[tuple[float, int]] = []
+    while graph.is_active():
+        ready.update(graph.get_ready())
+        for index in sorted(ready, key=lambda index: (-jobs[index].priority, index)):
+            if jobs[index].threads <= free:
+                free -= jobs[index].threads
+                ready.remove(index)
+                heapq.heappush(running, (now + walls[index], index))
+        now, index = heapq.heappop(running)
+        ends[index] = now
+        free += jobs[index].threads
+        graph.done(index)
+    return ends
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("reports", type=Path, nargs="+", help="the reports/run.json of cold runs")
+    parser.add_argument("--cores", type=int, default=64)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        jobs = workflow.plan(Path(folder), {"presets": workflow.MATRIX}, "build", str(args.cores))
+    costs = Costs(args.reports)
+    cpus, walls = zip(*map(costs.of, jobs), strict=True)
+    span = max(replay(jobs, list(walls), args.cores))
+    measured = sum(job.step in costs.steps for job in jobs)
+    print(f"{len(jobs)} jobs, {measured} of them measured: CPU {sum(cpus):.0f} s")
+    print(f"simulated: {span:.0f} s on {args.cores} cores, {sum(cpus) / span / args.cores:.0%} busy")
+    idle = Counter[str]()
+    for job, cpu, wall in zip(jobs, cpus, walls, strict=True):
+        idle[kind(job.step)] += round(wall * job.threads - cpu)
+    print("core seconds held but unused:", ", ".join(f"{name} {s}" for name, s in idle.most_common() if s))
+
+
+if __name__ == "__main__":
+    main()
