@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from llamake import config, files, layout
+from llamake import layout
 from llamake.job import Job
+from machinery import write_run
 from workspace import Workspace
 
 HERE = Path(__file__).parent
@@ -33,8 +34,7 @@ def step(workspace, monkeypatch):
     def run(*modules, folder="work", **given):
         (workspace.folder.with_name(folder)).mkdir(exist_ok=True)
         monkeypatch.chdir(workspace.folder.with_name(folder))
-        resolved = config.resolve({"source": workspace.source, "cache": workspace.cache} | given)
-        files.write_json(layout.RUN, {"config": resolved.model_dump(mode="json"), "tools": {}})
+        write_run(Path(), {"source": workspace.source, "cache": workspace.cache} | given)
         for module in modules:
             module.run(job := Job("step"))
             job.record()

@@ -1,5 +1,4 @@
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -7,6 +6,7 @@ import pytest
 from llamake import config, layout, lock, request, trees
 from llamake.errors import LlamakeError
 from llamake.steps import tls
+from machinery import git
 
 FOLDER, INDEX = layout.addition("tls"), layout.addition_index("tls")
 
@@ -16,9 +16,8 @@ def test_the_index_stands_for_content_alone(step, boringssl):
     content, first = trees.index(boringssl), INDEX.read_text()
     assert trees.index(FOLDER) == content
 
-    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", "-C", boringssl]
     for words in (["init"], ["add", "."], ["commit", "-m", "all"], ["tag", "v1"]):
-        subprocess.run([*git, *words], check=True, capture_output=True)
+        git(boringssl, *words)
     origin = {"git": str(boringssl), "rev": "v1"}
     assert not step(tls, tls=origin, folder="other")
     assert (trees.index(FOLDER), INDEX.read_text()) == (content, first)

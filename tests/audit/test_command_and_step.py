@@ -10,11 +10,12 @@ import pytest
 import zstandard
 
 from audit.workshop import TELLING, passes
-from llamake import cli, config, files, layout
+from llamake import cli, files, layout
 from llamake.audit import formats, verdict
 from llamake.errors import LlamakeError
 from llamake.job import Job
 from llamake.steps import audit as step
+from machinery import write_run
 
 PRESET = "x86_64-linux-cpu-kkkkk"
 
@@ -127,8 +128,7 @@ def run_step(tmp_path, monkeypatch):
     def run(binary, folder="work", **settings):
         (tmp_path / folder).mkdir(exist_ok=True)
         monkeypatch.chdir(tmp_path / folder)
-        resolved = config.resolve({"cache": tmp_path / "cache", **settings})
-        files.write_json(layout.RUN, {"config": resolved.model_dump(mode="json"), "tools": {}})
+        write_run(Path(), {"cache": tmp_path / "cache", **settings})
         files.write(layout.linked(PRESET), binary.read_bytes())
         shutil.copy(binary.with_suffix(".map"), layout.symbols(PRESET))
         step.run(Job("audit"), PRESET)

@@ -3,7 +3,6 @@ import http.server
 import io
 import json
 import shutil
-import subprocess
 import tarfile
 import tempfile
 import threading
@@ -15,6 +14,7 @@ import pytest
 from llamake import archives, files, layout, source, trees
 from llamake.errors import LlamakeError
 from llamake.origins import Origin
+from machinery import git
 from workspace import STANDIN
 
 PATCH = """--- a/src/model.c
@@ -47,11 +47,6 @@ def site(tmp_path):
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield folder, f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
-
-
-def git(folder, *words):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    return subprocess.check_output(["git", *identity, "-C", folder, *words], text=True).strip()
 
 
 @pytest.mark.parametrize("form", ["gztar", "zip"])

@@ -3,6 +3,7 @@ import functools
 import pytest
 
 from helpers import mirror, native
+from machinery import need
 
 
 @pytest.fixture
@@ -42,6 +43,6 @@ def command(built, request):
             return []
         if platform.endswith("windows"):
             return request.getfixturevalue("wine")
-        return [native.need(f"qemu-{platform.removesuffix('-linux')}")]
+        return [need(f"qemu-{platform.removesuffix('-linux')}")]
 
     return lambda platform, program: [*launcher(platform), built(f"{platform}-{program}")]

@@ -8,12 +8,13 @@ from contextlib import chdir, contextmanager
 
 import pytest
 
-from llamake import config, files, layout, zig
+from llamake import layout, zig
 from llamake.backends.base import zig_target
 from llamake.host import Host
 from llamake.job import Job
 from llamake.steps import helper
 from llamake.tools import Tools
+from machinery import need, write_run
 
 HERE = str(Host.here())
 PLATFORMS = [
@@ -29,9 +30,7 @@ def platforms(*names):
 
 def run_step(folder, name, **settings):
     """Run the step in a working directory whose store is its own. Returns its output and its record."""
-    settings = {"cache": folder / "cache"} | settings
-    run = {"config": config.resolve(settings).model_dump(mode="json"), "tools": {}}
-    files.write_json(folder / layout.RUN, run)
+    write_run(folder, {"cache": folder / "cache"} | settings)
     job = Job(f"helper/{name}")
     job.tools = Tools.default()
     arch, system, program = name.split("-")
@@ -47,10 +46,6 @@ def build(folder, name, **settings):
     if not (runtime := folder / zig.runtime_folder(triple, "c")).exists():
         zig.provide_runtime(Tools.default(), triple, "c", runtime)
     return run_step(folder, name, helpers="build", **settings)
-
-
-def need(program):
-    return shutil.which(program) or pytest.skip(f"{program} is not installed")
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import pytest
 from helpers import native
 from llamake import host
 from llamake.catalog import Catalog
+from machinery import need
 
 LATTICES = Catalog.load().lattices
 RUNNABLE = native.platforms("x86_64-linux", "aarch64-linux", "x86_64-windows")
@@ -68,7 +69,7 @@ AARCH64 = {
     ("platform", "cpu", "code"), on("x86_64-linux", X86_64) + on("aarch64-linux", AARCH64)
 )
 def test_emulated_cpus(built, platform, cpu, code):
-    qemu = native.need(f"qemu-{platform.removesuffix('-linux')}")
+    qemu = need(f"qemu-{platform.removesuffix('-linux')}")
     assert output([qemu, "-cpu", cpu, built(f"{platform}-featcode")]) == code + "\n"
 
 

@@ -5,10 +5,10 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from helpers.native import need
 from llamake import layout, process, zig
 from llamake.backends.base import zig_target
 from llamake.tools import Tools
+from machinery import need
 
 SOURCES = layout.WORKFLOW / "scripts" / "probes"
 DRIVERS = Path(__file__).parent / "drivers"

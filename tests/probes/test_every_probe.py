@@ -12,6 +12,7 @@ from llamake import files
 from llamake.audit import formats
 from llamake.catalog import Catalog
 from llamake.errors import LlamakeError
+from machinery import need
 from probes import rig
 
 GOOD = {"vulkan": "2 3 1 GPU", "cuda": "9.0", "rocm": "1 gfx1100 24576 0"}
@@ -106,5 +107,5 @@ def vendor_headers(backend):
 def test_the_declarations_are_the_vendors(backend):
     source = Path(__file__).parent / "declarations" / f"{backend}.c"
     options = ["-fsyntax-only", "-iquote", rig.SOURCES, "-I", vendor_headers(backend)]
-    result = subprocess.run([native.need("cc"), *options, source], capture_output=True, text=True)
+    result = subprocess.run([need("cc"), *options, source], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr

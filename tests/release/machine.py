@@ -3,15 +3,13 @@
 import functools
 import os
 import pwd
-import shutil
 import subprocess
 import threading
 from contextlib import contextmanager
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
-import pytest
-
 from llamake import files
+from machinery import need
 from release.stand_ins import script
 
 BASICS = ["cat", "chmod", "cut", "dirname", "grep", "mkdir", "mktemp", "mv", "rm", "sed", "tail", "tr"]
@@ -24,10 +22,6 @@ BSD = {
 }
 
 
-def program(name):
-    return shutil.which(name) or pytest.skip(f"{name} is not installed")
-
-
 class Machine:
     def __init__(self, folder, shell="sh", programs=("curl", "sha256sum", "timeout")):
         """With busybox as the shell, every program is busybox's."""
@@ -36,13 +30,13 @@ class Machine:
         self.home.mkdir()
         files.write(self.path / "uname", script(UNAME), executable=True)
         files.write(self.path / "sysctl", script(SYSCTL), executable=True)
-        (self.path / "sh").symlink_to(program(shell))
+        (self.path / "sh").symlink_to(need(shell))
         for name in [*BASICS, *programs]:
             if name in BSD:
-                body = BSD[name].format(curl=program("curl"), sha256sum=program("sha256sum"))
+                body = BSD[name].format(curl=need("curl"), sha256sum=need("sha256sum"))
                 files.write(self.path / name, script(body), executable=True)
             else:
-                (self.path / name).symlink_to(program(shell if shell == "busybox" else name))
+                (self.path / name).symlink_to(need(shell if shell == "busybox" else name))
         self._user = {}
         if os.getuid() == 0:
             nobody = pwd.getpwnam("nobody")

@@ -4,10 +4,11 @@ import contextlib
 import json
 from functools import cache
 
-from llamake import artefacts, catalog, config, files, layout
+from llamake import artefacts, catalog, files, layout
 from llamake.job import Job
 from llamake.shaders import table
 from llamake.steps import release
+from machinery import write_run
 
 # What they answer comes from the environment, so that one release serves many machines.
 PROGRAMS = {
@@ -68,14 +69,8 @@ def prepare(folder, patterns, mark="", skipped=None, **keys):
         tools[tool] = str(folder / "tools" / tool / path)
         for name in held if path == "." else [path, *held]:
             files.write(folder / "tools" / tool / name, f"// Copyright {tool} {name}\n")
-    settings = config.resolve({"cache": str(folder / "cache"), "tools": tools} | keys)
-    run = {
-        "config": settings.model_dump(mode="json"),
-        "tools": {},
-        "presets": [preset.name for preset in presets],
-        "skipped": skipped or {},
-    }
-    files.write_json(folder / layout.RUN, run)
+    given = {"cache": str(folder / "cache"), "tools": tools} | keys
+    write_run(folder, given, presets=[preset.name for preset in presets], skipped=skipped or {})
     for helper in artefacts.of(catalog.platforms(presets)):
         files.write(folder / helper.output, script(PROGRAMS[helper.program]), executable=True)
     if any(preset.backend == "vulkan" for preset in presets):

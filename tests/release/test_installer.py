@@ -10,8 +10,9 @@ import pytest
 from llamake import cli
 from llamake.release import installer, site
 from llamake.tools import Tools
+from machinery import need
 from release import stand_ins
-from release.machine import Machine, program, serving
+from release.machine import Machine, serving
 from release.stand_ins import the_catalog
 
 LINUX = "x86_64-linux-"
@@ -63,7 +64,7 @@ def www(shared):
 
 
 def test_shellcheck_finds_nothing():
-    result = subprocess.run([program("shellcheck"), installer.SCRIPT], capture_output=True, text=True)
+    result = subprocess.run([need("shellcheck"), installer.SCRIPT], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
 
 

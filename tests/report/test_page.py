@@ -91,7 +91,9 @@ def browse(tmp_path):
 
     def browse(width):
         files.write(frame := layout.REPORTS.absolute() / "frame.html", INSPECTOR % width)
-        options = ["--headless", "--no-sandbox", "--disable-gpu", "--allow-file-access-from-files"]
+        options = ["--headless", "--disable-gpu", "--allow-file-access-from-files"]
+        # Chromium does not start its sandbox as root.
+        options += ["--no-sandbox"] * (os.geteuid() == 0)
         offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
         command = [
             chromium,

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from llamake import cli, config, files, layout
+from llamake import cli, layout
 from llamake.host import Host
 from llamake.smoke import gpus
 from llamake.smoke.runner import Runner
+from machinery import write_run
 from smoke import stand_in
 
 
@@ -38,9 +39,8 @@ class Workdir:
         self.configure()
 
     def configure(self, presets=None, skipped=None, **smoke):
-        given = config.resolve({"cache": "cache", "smoke": {"quantisations": "Q8_0"} | smoke})
-        run = {"config": given.model_dump(mode="json"), "tools": {}, "presets": presets or [self.cpu]}
-        files.write_json(layout.RUN, run | {"skipped": skipped or {}})
+        given = {"cache": "cache", "smoke": {"quantisations": "Q8_0"} | smoke}
+        write_run(Path(), given, presets=presets or [self.cpu], skipped=skipped or {})
 
     def pack(self, name, fault=""):
         stand_in.pack(self.catalog[name].output, self.prepared, self.calls, fault)
