@@ -2,15 +2,21 @@
 
 import lzma
 import shutil
-import tarfile
+import sys
 import zipfile
 import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from llamake import files
 from llamake.errors import LlamakeError
+
+# Extraction filters came with 3.11.4, and Debian 12 has 3.11.2.
+if TYPE_CHECKING or sys.version_info >= (3, 11, 4):
+    import tarfile
+else:
+    from backports import tarfile
 
 MAX_BYTES = 4 << 30
 MAX_MEMBERS = 200_000

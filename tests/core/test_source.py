@@ -3,6 +3,8 @@ import http.server
 import io
 import json
 import shutil
+import subprocess
+import sys
 import tarfile
 import tempfile
 import threading
@@ -164,6 +166,21 @@ def test_a_member_that_would_land_outside_is_refused(tmp_path, name, kind, link)
     with pytest.raises(LlamakeError, match="is refused"):
         archives.unpack(tmp_path / "a.tar", tmp_path / "out")
     assert not (tmp_path / "escaped").exists()
+
+
+def test_a_python_without_extraction_filters_unpacks_and_refuses_alike(tmp_path):
+    with tarfile.open(tmp_path / "a.tar", "w") as tar:
+        tar.add(STANDIN / "src/model.c", "model.c")
+        (link := tarfile.TarInfo("link")).type, link.linkname = tarfile.SYMTYPE, "../escaped"
+        tar.addfile(link)
+    script = (
+        "import pathlib, sys, tarfile; del tarfile.FilterError; sys.version_info = (3, 11, 2)\n"
+        "from llamake import archives; archives.unpack(pathlib.Path('a.tar'), pathlib.Path('out'))"
+    )
+    said = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True).stderr
+    assert 'a.tar is refused: its member "link"' in said
+    assert "AttributeError" not in said
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["model.c"]
 
 
 @pytest.mark.parametrize(("name", "message"), [("../escaped", "is refused"), ("large", "holds more than")])
