@@ -1,7 +1,7 @@
-"""What it costs to find that nothing is to be done: over the matrix, and over ten times its presets.
+"""A no-op over the matrix beside an empty Snakefile, and its plan beside one of ten times the size.
 
-Nothing is built. Every output is a placeholder that Snakemake has recorded as made, since planning reads
-the times and records of outputs and not their bytes.
+Nothing is built. For the no-op, every output is a placeholder that Snakemake has recorded as made, since
+planning reads the times and records of outputs and not their bytes.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from measure import Measured, measure
 from llamake import catalog, documents, files, layout
 from llamake.catalog import Catalog
 
-ROUNDS = 5
+ROUNDS = 3
 # A feature without a rule doubles the presets of its architecture.
 FREE_FEATURES = 4
 
@@ -47,6 +47,10 @@ def idle_run(folder: Path, config: dict[str, Any]) -> Callable[[], Measured]:
     return run
 
 
+def dry_run(folder: Path, config: dict[str, Any]) -> Callable[[], Measured]:
+    return lambda: workflow.run(folder, config, "all", "--dry-run").whole
+
+
 def empty_run(folder: Path) -> Callable[[], Measured]:
     files.write(folder / "Snakefile", "rule all:\n    input: []\n")
     command = [sys.executable, "-m", "snakemake", "--cores", "all"]
@@ -62,15 +66,19 @@ def main() -> None:
     config = {"presets": workflow.MATRIX}
     runs = [
         empty_run(folder / "empty"),
-        idle_run(folder / "matrix", config),
-        idle_run(folder / "larger", config | {"lattice": str(lattice)}),
+        idle_run(folder / "idle", config),
+        dry_run(folder / "matrix", config),
+        dry_run(folder / "larger", config | {"lattice": str(lattice)}),
     ]
     rounds = [[run() for run in runs] for _ in range(ROUNDS)]
-    empty, matrix, larger = (min(column, key=lambda m: m.wall_s) for column in zip(*rounds, strict=True))
+    empty, idle, matrix, larger = (
+        min(column, key=lambda m: m.wall_s) for column in zip(*rounds, strict=True)
+    )
     few, many = (len(Catalog.load(path).select(workflow.MATRIX)) for path in (catalog.LATTICE, lattice))
     print(f"an empty Snakefile: {empty}")
-    print(f"{few} presets: {matrix}; {matrix.against(empty)}")
-    print(f"{many} presets, {many / few:.1f} times as many: {larger}; {larger.against(matrix)}")
+    print(f"a no-op over {few} presets: {idle}; {idle.against(empty)}")
+    print(f"a dry run over them: {matrix}")
+    print(f"over {many} presets, {many / few:.1f} times as many: {larger}; {larger.against(matrix)}")
 
 
 if __name__ == "__main__":

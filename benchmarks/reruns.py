@@ -21,7 +21,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="a new folder to work in")
     parser.add_argument("--cache", type=Path, help="a cache that may be warm (default: an empty one)")
-    parser.add_argument("--upgrade", action="store_true", help="also change to an earlier source, and back")
+    parser.add_argument(
+        "--upgrade", nargs="?", const="host", metavar="PRESETS", help="also change the source, and back"
+    )
     args = parser.parse_args()
     args.folder.mkdir(parents=True)
     config = {"cache": str((args.cache or args.folder / "cache").absolute())}
@@ -55,6 +57,7 @@ def main() -> None:
     print(f"  the whole run costs {code.whole.cpu_s / first.cold_s('component/core'):.1%} of the cold cores")
 
     if args.upgrade:
+        config["presets"] = args.upgrade
         earlier = config | {"source": EARLIER}
         # The store holds the default source, so this first change shows what the two have in common.
         for label, chosen in (("to 0.3.36", earlier), ("to the default", config), ("back", earlier)):
