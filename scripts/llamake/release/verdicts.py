@@ -39,10 +39,14 @@ def smoke(preset: Preset, packed_sha256: str) -> Smoke:
 
 def check_packed(packed: Path, audited_sha256: str) -> None:
     found = hashlib.sha256()
-    for piece in unpacking.pieces(packed):
-        found.update(piece)
+    cause, remedy = f"{packed} does not hold the binary that was audited", "remove it and run again"
+    try:
+        for piece in unpacking.pieces(packed):
+            found.update(piece)
+    except LlamakeError as error:
+        raise LlamakeError(cause, f"{error.cause}\n{remedy}") from None
     if found.hexdigest() != audited_sha256:
-        raise LlamakeError(f"{packed} does not hold the binary that was audited", "remove it and run again")
+        raise LlamakeError(cause, remedy)
 
 
 def _read(path: Path, preset: Preset) -> dict[str, Any]:
