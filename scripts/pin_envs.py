@@ -1,9 +1,11 @@
 """Solve environments of `envs/` and write their pins: `python scripts/pin_envs.py [NAME ...]`."""
 
 import asyncio
+import multiprocessing
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import rattler
@@ -80,4 +82,6 @@ def main(names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    # In a process of its own, because rattler's threads can crash an interpreter that is exiting.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        pool.submit(main, sys.argv[1:]).result()

@@ -42,6 +42,33 @@ if(NOT LLAMA_INSTALL_WHOLE_PROGRAM)
     target_compile_options(ggml-cpu PRIVATE ${feature_flags})
 endif()
 
+# ccache drops `.` and `..` from include folders, which shows in __FILE__. So a build without it must too.
+function(llamake_tidy_includes folder)
+    get_directory_property(targets DIRECTORY "${folder}" BUILDSYSTEM_TARGETS)
+    foreach(target IN LISTS targets)
+        foreach(property IN ITEMS INCLUDE_DIRECTORIES INTERFACE_INCLUDE_DIRECTORIES INTERFACE_SYSTEM_INCLUDE_DIRECTORIES)
+            get_property(includes TARGET ${target} PROPERTY ${property})
+            set(tidy "")
+            foreach(include IN LISTS includes)
+                if(include MATCHES "^(\\$<BUILD_INTERFACE:)?(/[^<>]*)(>?)$")
+                    get_filename_component(path "${CMAKE_MATCH_2}" ABSOLUTE)
+                    set(include "${CMAKE_MATCH_1}${path}${CMAKE_MATCH_3}")
+                endif()
+                list(APPEND tidy "${include}")
+            endforeach()
+            if(includes)
+                set_property(TARGET ${target} PROPERTY ${property} "${tidy}")
+            endif()
+        endforeach()
+    endforeach()
+    get_directory_property(children DIRECTORY "${folder}" SUBDIRECTORIES)
+    foreach(child IN LISTS children)
+        llamake_tidy_includes("${child}")
+    endforeach()
+endfunction()
+
+llamake_tidy_includes("${LLAMAKE_SOURCE}")
+
 # Unrolling the AMX kernels' loops overwhelms clang.
 get_target_property(ggml_folder ggml-cpu SOURCE_DIR)
 set_source_files_properties("${ggml_folder}/ggml-cpu/amx/mmq.cpp"

@@ -64,6 +64,19 @@ def test_plain_cmake_gives_the_same_bytes(work):
     assert alone.says(AVX2)["greeting"] == "a 'b' $HOME ${X}"
 
 
+def test_plain_cmake_spells_a_header_of_a_dotted_folder_as_the_workflow_does(work):
+    files.write(work.source / "vendor/json/place.h", "static const char place[] = __FILE__;\n")
+    work.edit("src/vocab.c", "return __FILE__;", '\n#include "json/place.h"\nreturn place;')
+    dotted = "target_include_directories(llama PRIVATE vendor/json/..)\nadd_executable"
+    work.edit("CMakeLists.txt", "add_executable", dotted)
+    work.run("presets", BASELINE)
+    through_ccache = work.says()["file"]
+    work.packed().unlink()
+    command = [Tools.default().path("cmake"), "--workflow", "--preset", BASELINE]
+    subprocess.run(command, cwd=work.folder, check=True)
+    assert work.says()["file"] == through_ccache == "vendor/json/place.h"
+
+
 def test_a_cmake_project_of_the_users_is_not_overwritten(work):
     files.write(work.folder / "CMakeLists.txt", "project(mine)")
     assert "is not llamake's" in work.fail("presets")
