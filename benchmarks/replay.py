@@ -30,7 +30,7 @@ class Costs:
         steps = [step for path in reports for step in json.loads(path.read_bytes())["steps"]]
         # Of two reports, the later decides. Tools and source count even if they were at hand.
         self.steps = {
-            s["name"]: s for s in steps if not s["cached"] or kind(s["name"]) in ("tools", "source")
+            s["name"]: s for s in steps if not s["cached"] or s["name"].startswith(("tools", "source"))
         }
         self._kinds: dict[str, list[dict[str, Any]]] = defaultdict(list)
         for name, step in self.steps.items():

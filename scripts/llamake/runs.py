@@ -59,8 +59,12 @@ class Run:
         self._held.close()
 
     def note_idle(self, *, nothing_to_do: bool) -> None:
-        """Snakemake calls no hook when all is up to date, but the report must not show earlier work."""
-        if nothing_to_do and not self._started and self._pipeline.submitting:
+        """Snakemake calls no hook in a dry run or when all is up to date. No report may show earlier work."""
+        if self._started or not self._pipeline.submitting:
+            return
+        for line in summary.of_skipped(self._pipeline.run["skipped"]):
+            print(line, file=sys.stderr)
+        if nothing_to_do:
             _write_report([], succeeded=True)
 
 

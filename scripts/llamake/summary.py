@@ -10,6 +10,10 @@ MAX_LINES = 10
 MAX_CHANGES = 3
 
 
+def of_skipped(skipped: Mapping[str, str]) -> list[str]:
+    return [f"skipped   {count} presets: {why}" for why, count in Counter(skipped.values()).items()]
+
+
 def of(steps: list[dict[str, Any]], skipped: Mapping[str, str]) -> str:
     failed = [step for step in steps if step["error"]]
     built = [step for step in steps if not step["cached"] and not step["error"]]
@@ -22,7 +26,7 @@ def of(steps: list[dict[str, Any]], skipped: Mapping[str, str]) -> str:
     lines += [
         f"reran     {step['name']}{_counts(step)}; changed: {_changes(step)}" for step in reruns[:MAX_LINES]
     ]
-    lines += [f"skipped   {count} presets: {why}" for why, count in Counter(skipped.values()).items()]
+    lines += of_skipped(skipped)
     lines.append(f"details   {layout.RUN_REPORT}, {layout.REPORTS / 'report.html'}")
     lines += [f"failed    {step['name']}: {step['error'].splitlines()[0]}" for step in failed[:MAX_LINES]]
     return "\n".join(lines)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -49,6 +50,13 @@ def test_a_dry_run_of_the_whole_release_writes_and_downloads_nothing(work, tmp_p
     subprocess.run(command, env=os.environ | OFFLINE, check=True)
     assert {path.name for path in work.folder.iterdir()} == {".snakemake"}
     assert not (tmp_path / "empty").exists()
+
+
+def test_a_dry_run_accounts_for_every_preset(work):
+    said = work.run("all", "-n", "--quiet", "rules", presets="*", skip_unbuildable=True)
+    packed = re.search(r"^pack +(\d+)$", said, re.MULTILINE)[1]
+    skipped = re.findall(r"^skipped +(\d+) presets: \w", said, re.MULTILINE)
+    assert sum(map(int, [packed, *skipped])) == 262
 
 
 def test_plain_cmake_gives_the_same_bytes(work):
