@@ -1,5 +1,7 @@
 # 12.8 is the oldest toolkit that knows sm_100 and sm_120, so its binaries run on the most drivers.
-conda: [cuda-version=12.8, cuda-nvcc-impl, cuda-cudart-static, cuda-driver-dev, libcublas-dev, libcublas-static]
+# ggml-cuda needs NVML's header; it loads the library at run time.
+conda: [cuda-version=12.8, cuda-nvcc-impl, cuda-cudart-static, cuda-driver-dev, cuda-nvml-dev, libcublas-dev,
+  libcublas-static]
 tools:
   cuda:
     path: "."
