@@ -1,7 +1,8 @@
 """Simulates how busy the cores are, by replaying measured job times on the real graph of the matrix.
 
 A step that no report holds takes the mean of its kind. Threads share a step's `parallel_s` evenly, and
-nothing else of it, so zig's runtimes count as serial. Snakemake's own work between jobs is left out.
+nothing else of it. zig does not tell the parts of a runtime, so its parallel share is solved from the
+speed-up that the step showed, by Amdahl's law. Snakemake's own work between jobs is left out.
 """
 
 import argparse
@@ -25,6 +26,13 @@ def kind(step: str) -> str:
     return " ".join([step.partition("/")[0], *_VARIETIES.findall(step)])
 
 
+def parallel_s(step: dict[str, Any]) -> float:
+    if not step["name"].startswith("runtime/") or step["threads"] == 1:
+        return float(step.get("parallel_s", 0))
+    saved_s = step["cpu_s"] - (step["end"] - step["start"])
+    return float(min(max(saved_s / (1 - 1 / step["threads"]), 0), step["cpu_s"]))
+
+
 class Costs:
     def __init__(self, reports: list[Path]) -> None:
         steps = [step for path in reports for step in json.loads(path.read_bytes())["steps"]]
@@ -43,7 +51,7 @@ class Costs:
         alike = [self.steps[job.step]] if job.step in self.steps else self._kinds[kind(job.step)]
         if not alike:
             raise SystemExit(f"no report holds a step like {job.step} that was built")
-        cpu, parallel = (statistics.mean(s.get(key, 0) for s in alike) for key in ("cpu_s", "parallel_s"))
+        cpu, parallel = statistics.mean(s["cpu_s"] for s in alike), statistics.mean(map(parallel_s, alike))
         return cpu, cpu - parallel + parallel / job.threads
 
 

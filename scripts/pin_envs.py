@@ -1,11 +1,9 @@
 """Solve environments of `envs/` and write their pins: `python scripts/pin_envs.py [NAME ...]`."""
 
 import asyncio
-import multiprocessing
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import rattler
@@ -13,7 +11,7 @@ from rattler.exceptions import GatewayError, SolverError
 
 from llamake import envs, files
 from llamake.host import Host
-from llamake.registries import CHANNEL
+from llamake.registries import CHANNEL, with_rattler
 
 # For each build host: conda's name for it, the system that it may assume, and the tags of its wheels.
 HOSTS = {
@@ -82,6 +80,4 @@ def main(names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    # In a process of its own, because rattler's threads can crash an interpreter that is exiting.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        pool.submit(main, sys.argv[1:]).result()
+    with_rattler(main, sys.argv[1:])

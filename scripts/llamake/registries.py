@@ -6,7 +6,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -68,11 +68,13 @@ def install_conda(pins: Mapping[str, str], prefix: Path) -> None:
         folder = Path(name)
         for package, sha256 in pins.items():
             download(f"{channel}/{package}", folder / package, sha256)
-        # In a process of its own, because rattler's threads can crash an interpreter that is exiting.
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            pool.submit(
-                _link_packages, [folder / package for package in pins], prefix, folder / "unpacked"
-            ).result()
+        with_rattler(_link_packages, [folder / package for package in pins], prefix, folder / "unpacked")
+
+
+def with_rattler(function: Callable[..., None], *arguments: object) -> None:
+    """Call it in a process of its own, because rattler's threads can crash an interpreter that is exiting."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        pool.submit(function, *arguments).result()
 
 
 def _link_packages(archives: list[Path], prefix: Path, unpacked: Path) -> None:

@@ -24,6 +24,7 @@ _COSTS = {
 }
 _KERNELS = Cost(900, 1400, 8)
 _MARGIN = 3
+_FEWEST_CORE_THREADS = 4
 
 GROUP = "preset"
 """On a cluster, the short jobs of one preset are submitted as one."""
@@ -41,7 +42,11 @@ def threads(part: Component, cores: int, selected: int) -> int:
     """Many small jobs fill the cores by themselves; few need threads."""
     if part.kind is Kind.CPU:
         return max(1, min(cost(part).max_threads, cores // (4 * selected)))
-    return min(cost(part).max_threads, cores)
+    wanted = cost(part).max_threads
+    if part.kind is Kind.CORE:
+        # All its threads wait for its longest file, while small jobs could use them.
+        wanted = min(wanted, max(_FEWEST_CORE_THREADS, wanted * cores // selected))
+    return min(wanted, cores)
 
 
 def pack_threads(backend: Backend, config: str) -> int:

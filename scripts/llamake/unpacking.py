@@ -34,3 +34,13 @@ def pieces(path: Path) -> Iterator[bytes]:
         raise LlamakeError(f"damaged: {path} does not unpack ({error})", remedy) from None
     if frame:
         raise LlamakeError(f"damaged: {path} is cut short, within its last zstd frame", remedy)
+
+
+def pieces_within(path: Path, max_bytes: int, too_large: LlamakeError) -> Iterator[bytes]:
+    """Raises `too_large` before the piece that would pass the limit."""
+    size = 0
+    for piece in pieces(path):
+        size += len(piece)
+        if size > max_bytes:
+            raise too_large
+        yield piece

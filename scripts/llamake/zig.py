@@ -16,6 +16,9 @@ from llamake.tools import Tools
 FLAGS = ("-O3", "-g0", "-s")
 
 _DRIVERS = {"c": "cc", "cxx": "c++"}
+_LIBRARIES = {"c": "-lc", "cxx": "-lc++"}
+_NATIVE_FLAGS = ("-O", "ReleaseFast", "-fstrip")
+"""FLAGS as `zig build-exe` spells them."""
 _UNNEEDED = ("tmp", "z")
 
 
@@ -45,7 +48,7 @@ def runtime_key(tools: Tools, triple: str, language: str) -> str:
     return keys.key({"runtime": [triple, language, *FLAGS], "zig": tools.identity("zig")})
 
 
-def provide_runtime(tools: Tools, triple: str, language: str, folder: Path) -> float | None:
+def provide_runtime(tools: Tools, triple: str, language: str, folder: Path, threads: int = 1) -> float | None:
     """Fill `folder` with a cache that holds the runtime. Returns the time saved, or None if it was built."""
     store = Store(tools.cache)
     key = runtime_key(tools, triple, language)
@@ -58,15 +61,26 @@ def provide_runtime(tools: Tools, triple: str, language: str, folder: Path) -> f
             return entry.cpu_s
         shutil.rmtree(folder, ignore_errors=True)
         if language == "cxx":
-            provide_runtime(tools, triple, "c", folder)
+            provide_runtime(tools, triple, "c", folder, threads)
         start = cpu_seconds()
-        (scratch / "empty.c").write_text("int main(void) { return 0; }\n")
+        _build_runtime(tools, triple, language, folder, scratch, threads)
+        archives.pack(dict(trees.walk(folder, lambda path: path.name in _UNNEEDED)), bundle)
+        store.save(key, {"runtime": bundle}, cpu_seconds() - start)
+    return None
+
+
+def _build_runtime(
+    tools: Tools, triple: str, language: str, folder: Path, scratch: Path, threads: int
+) -> None:
+    """`zig cc` cannot be given a number of threads, so it only adds what `zig build-exe` left out."""
+    (scratch / "empty.c").write_text("int main(void) { return 0; }\n")
+    # About half of zig's jobs wait for the others: with -j2 it compiles one file at a time.
+    jobs = f"-j{2 * threads + 1}"
+    native = [tools.path("zig"), "build-exe", jobs, "-target", triple, *_NATIVE_FLAGS, _LIBRARIES[language]]
+    for words in (native, [*command(tools, triple, language), "-o", "empty"]):
         process.run(
-            [*command(tools, triple, language), "empty.c", "-o", "empty"],
+            [*words, "empty.c"],
             f"building zig's runtime for {triple}",
             cwd=scratch,
             env=environment(folder, scratch),
         )
-        archives.pack(dict(trees.walk(folder, lambda path: path.name in _UNNEEDED)), bundle)
-        store.save(key, {"runtime": bundle}, cpu_seconds() - start)
-    return None

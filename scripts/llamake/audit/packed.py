@@ -22,16 +22,14 @@ def unpacked(path: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="llamake-audit-") as folder:
         plain = Path(folder, "binary")
         with plain.open("wb") as target:
-            _copy(unpacking.pieces(path), target, path)
+            _copy_program(path, target)
         yield plain
 
 
-def _copy(pieces: Iterator[bytes], target: BinaryIO, path: Path) -> None:
+def _copy_program(path: Path, target: BinaryIO) -> None:
     head = b""
-    for piece in pieces:
+    for piece in unpacking.pieces_within(path, formats.MAX_BYTES, formats.too_large(path)):
         head += piece[: 4 - len(head)]
         if len(head) == 4 and not formats.reader(head):
             raise formats.unknown_format(f"what {path} holds")
-        if target.tell() + len(piece) > formats.MAX_BYTES:
-            raise formats.too_large(path)
         target.write(piece)

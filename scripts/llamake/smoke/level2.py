@@ -46,10 +46,9 @@ def judge(preset: Preset, packed: Path, lab: Lab, scratch: Path, cached: Cached)
 
 
 def _unpack(packed: Path, binary: Path) -> None:
+    too_large = LlamakeError(
+        f"damaged: {packed} unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB", "make or copy the release again"
+    )
     with binary.open("wb") as target:
-        for piece in unpacking.pieces(packed):
-            if target.tell() + len(piece) > MAX_UNPACKED_BYTES:
-                cause = f"damaged: {packed} unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB"
-                raise LlamakeError(cause, "make or copy the release again")
-            target.write(piece)
+        target.writelines(unpacking.pieces_within(packed, MAX_UNPACKED_BYTES, too_large))
     binary.chmod(0o755)

@@ -1,0 +1,23 @@
+"""How many threads a compile job asks for."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from llamake import components, sizing
+
+
+@pytest.fixture(scope="module")
+def parts(catalog):
+    return components.by_name(catalog)
+
+
+@given(data=st.data(), cores=st.integers(1, 512), selected=st.integers(1, 5000))
+def test_a_job_fits_the_machine(parts, data, cores, selected):
+    part = parts[data.draw(st.sampled_from(sorted(parts)))]
+    assert 1 <= sizing.threads(part, cores, selected) <= cores
+
+
+def test_a_core_leaves_threads_to_the_small_jobs_of_a_large_selection(parts):
+    core = parts["core-x86_64-linux-musl"]
+    assert [sizing.threads(core, 64, selected) for selected in (2, 30, 220)] == [16, 16, 4]
