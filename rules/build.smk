@@ -121,6 +121,9 @@ for preset in pipeline.catalog.presets.values():
         input:
             preset.output,
 
+    # Snakemake adds a global for each rule and copies all globals for each job, which is quadratic in the presets.
+    globals().pop(f"__{preset.name}", None)
+
 
 rule reproduce:
     """Build the selected presets again, elsewhere and from an empty store, and compare the bytes."""

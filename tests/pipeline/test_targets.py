@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 
 import pytest
 
@@ -127,3 +128,12 @@ def test_bad_config_stops_before_any_job(work, config, message):
 def test_a_second_run_in_one_folder_is_refused(work):
     with files.locked(work.folder / "build/.running"):
         assert "another run is at work" in work.fail("presets")
+
+
+def test_the_presets_add_no_globals_for_each_job_to_copy(tmp_path):
+    (tmp_path / "Snakefile").write_text(
+        f"include: {str(layout.WORKFLOW / 'Snakefile')!r}\nprint(*globals())\nraise SystemExit\n"
+    )
+    names = subprocess.check_output([sys.executable, "-m", "snakemake", "-n"], cwd=tmp_path, text=True)
+    assert "__link" in names.split()
+    assert BASELINE not in names
