@@ -94,7 +94,7 @@ rule pack:
     threads: lambda wildcards: sizing.pack_threads(pipeline.catalog.backends[wildcards.backend], wildcards.config)
     resources:
         mem_mb=lambda wildcards, threads, attempt: 600 * threads * attempt,
-        runtime=5,
+        runtime=lambda wildcards, threads: 5 * threads,
     params:
         preset=lambda wildcards, output: pipeline.packed_preset(output[0]),
     shell:
