@@ -21,7 +21,8 @@ set(GIT_EXECUTABLE OFF CACHE FILEPATH "")
 set(GIT_EXE OFF CACHE FILEPATH "")
 set(LLAMA_BUILD_NUMBER 0 CACHE STRING "")
 
-separate_arguments(feature_flags UNIX_COMMAND "${LLAMA_INSTALL_FLAGS}")
+include("${CMAKE_CURRENT_LIST_DIR}/features.cmake")
+llamake_feature_flags(feature_flags)
 if(LLAMA_INSTALL_WHOLE_PROGRAM)
     add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${feature_flags}>")
 endif()
@@ -39,7 +40,7 @@ foreach(target IN ITEMS llama-app ggml-cpu)
 endforeach()
 
 if(NOT LLAMA_INSTALL_WHOLE_PROGRAM)
-    target_compile_options(ggml-cpu PRIVATE ${feature_flags})
+    llamake_give_features(ggml-cpu "${feature_flags}")
 endif()
 
 # ccache drops `.` and `..` from include folders, which shows in __FILE__. So a build without it must too.
@@ -71,8 +72,8 @@ llamake_tidy_includes("${LLAMAKE_SOURCE}")
 
 # Unrolling the AMX kernels' loops overwhelms clang.
 get_target_property(ggml_folder ggml-cpu SOURCE_DIR)
-set_source_files_properties("${ggml_folder}/ggml-cpu/amx/mmq.cpp"
-    TARGET_DIRECTORY ggml-cpu PROPERTIES COMPILE_OPTIONS -fno-unroll-loops)
+set_property(SOURCE "${ggml_folder}/ggml-cpu/amx/mmq.cpp"
+    TARGET_DIRECTORY ggml-cpu APPEND PROPERTY COMPILE_OPTIONS -fno-unroll-loops)
 
 if(LLAMAKE_SHADERS)
     # The workflow compiled the shaders once, for every target: use those instead of upstream's hex arrays.

@@ -137,6 +137,8 @@ def _ccache_environment(component: Component, tools: Tools, folder: Path) -> dic
         "CCACHE_STATSLOG": str(folder / "ccache.log"),
         "CCACHE_BASEDIR": str(layout.BUILD.absolute()),
         "CCACHE_NOHASHDIR": "1",
+        # Spares ggml-cpu, which is compiled so often, a run of the preprocessor for each file.
+        "CCACHE_DEPEND" if component.kind is Kind.CPU else "CCACHE_NODEPEND": "1",
         # ccache leaves a mapped folder out of its hash by itself, but not in nvcc's spelling.
         "CCACHE_IGNOREOPTIONS": '-Xcompiler="-ffile-prefix-map=*',
         "CCACHE_COMPILERCHECK": f"string:{files.data_digest(compiler)}",

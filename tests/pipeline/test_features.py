@@ -1,0 +1,93 @@
+"""Which of a preset's CPU flags a file of ggml-cpu is compiled with."""
+
+import subprocess
+import tarfile
+
+import pytest
+
+from audit.workshop import Workshop, failure, passes, telling
+from llamake import layout, toolchain
+from llamake.tools import Tools
+
+AVX2, AVX_VNNI = "ylkkk", "qnkkk"
+
+KERNEL = """
+#include <kernels/choice.h>
+const char *kernel(void) { return CHOICE; }
+"""
+MACROS = """
+#include "choice.h"
+#ifdef __AVXVNNI__
+#define CHOICE "a kernel for VNNI"
+#else
+#define CHOICE "a plain kernel"
+#endif
+"""
+
+PRODUCT = """
+#include <arm_sve.h>
+svint32_t product(svint32_t a, svint32_t b, svint32_t c) { return svmul_x(svptrue_b32(), b, c); }
+"""
+
+
+def ggml_cpu(work, code):
+    """How many files were compiled and reused, and the library."""
+    name = f"ggml-cpu-x86_64-linux-musl-{code}"
+    work.run(archive := f"build/components/{name}.tar")
+    with tarfile.open(work.folder / archive) as tar:
+        (library,) = (tar.extractfile(member).read() for member in tar if member.isfile())
+    return work.steps[f"component/{name}"]["counts"], library
+
+
+def test_presets_share_a_file_that_tests_none_of_their_differences(work):
+    folder = work.source / "ggml/src/ggml-cpu"
+    (folder / "kernels").mkdir()
+    (folder / "kernel.c").write_text(KERNEL)
+    (folder / "kernels/choice.h").write_text('#pragma once\n#include "macros.h"\n')
+    (folder / "kernels/macros.h").write_text(MACROS)
+    with (work.source / "ggml/CMakeLists.txt").open("a") as file:
+        file.write("target_sources(ggml-cpu PRIVATE src/ggml-cpu/kernel.c)\n")
+        file.write("target_include_directories(ggml-cpu PRIVATE src/ggml-cpu)\n")
+
+    counts, library = ggml_cpu(work, AVX2)
+    assert counts == {"compiled": 2, "reused": 0} and b"a plain kernel" in library
+    counts, library = ggml_cpu(work, AVX_VNNI)
+    assert counts == {"compiled": 1, "reused": 1} and b"a kernel for VNNI" in library
+
+    mark = '#ifdef __AVXVNNI__\nconst char mark[] = "a dot for VNNI";\n#endif\n'
+    work.edit("ggml/src/ggml-cpu/dot.c", "#ifdef __AVX2__\n", f"{mark}#ifdef __AVX2__\n")
+    counts, library = ggml_cpu(work, AVX_VNNI)
+    assert counts == {"compiled": 1, "reused": 1} and b"a dot for VNNI" in library
+
+
+def compiler_flags(preset, folder):
+    script = folder / "flags.cmake"
+    script.write_text(
+        f"include({toolchain.quote(str(layout.TOOLCHAINS / 'features.cmake'))})\n"
+        'llamake_feature_flags(flags)\nmessage("${flags}")\n'
+    )
+    command = [Tools.default().path("cmake"), f"-DLLAMA_INSTALL_FLAGS={preset.flags}", "-P", script]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stderr.strip().split(";")
+
+
+def multiplying(shop, preset, flags):
+    """A binary with the preset's fast paths, and with what the compiler makes of a product of vectors."""
+    source, assembly = shop.file(".c", PRODUCT), shop.file(".s")
+    shop.zig("cc", "-target", "aarch64-linux-musl", "-O3", "-g0", *flags, "-S", source, "-o", assembly)
+    (product,) = (line for line in assembly.read_text().splitlines() if line.startswith("\tmul\t"))
+    return shop.elf([*telling(preset.features), product], "aarch64")
+
+
+def test_sve_with_sme_does_not_bring_sve2(catalog, tmp_path):
+    shop, preset = Workshop(tmp_path), catalog["aarch64-linux-cpu-ym"]
+    assert "which the preset does not promise" in failure(
+        multiplying(shop, preset, [preset.flags]), preset.name
+    )
+    assert (
+        passes(multiplying(shop, preset, compiler_flags(preset, tmp_path)), preset.name)["status"] == "passed"
+    )
+
+
+@pytest.mark.parametrize("name", ["aarch64-linux-cpu-qm", "aarch64-linux-cpu-qn", "x86_64-linux-cpu-knxzq"])
+def test_other_presets_keep_their_flags(catalog, tmp_path, name):
+    assert compiler_flags(catalog[name], tmp_path) == catalog[name].flags.split()

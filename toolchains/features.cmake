@@ -1,0 +1,72 @@
+# Part of llamake. Which of a preset's CPU flags each file of ggml-cpu is compiled with.
+
+# The words of LLAMA_INSTALL_FLAGS, as the compiler gets them.
+function(llamake_feature_flags result)
+    # clang takes SVE with SME for SVE2, and emits that outside streaming mode. llama.cpp has no SME code to lose.
+    string(REPLACE "+sve+sme" "+sve" flags "${LLAMA_INSTALL_FLAGS}")
+    separate_arguments(flags UNIX_COMMAND "${flags}")
+    set(${result} "${flags}" PARENT_SCOPE)
+endfunction()
+
+# The matches of the pattern in a file, and in all that it may include from beside it or from `folders`.
+function(llamake_mentions result file pattern folders)
+    set(pending "${file}")
+    set(seen "")
+    set(found "")
+    while(pending)
+        list(POP_FRONT pending file)
+        if(file IN_LIST seen OR NOT EXISTS "${file}" OR IS_DIRECTORY "${file}")
+            continue()
+        endif()
+        list(APPEND seen "${file}")
+        set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${file}")
+        file(READ "${file}" text)
+        string(REGEX MATCHALL "${pattern}" matches "${text}")
+        list(APPEND found ${matches})
+        cmake_path(GET file PARENT_PATH beside)
+        string(REGEX MATCHALL "#[ \t]*include[ \t]*[\"<][^\">\n]+" includes "${text}")
+        list(TRANSFORM includes REPLACE "^[^\"<]*[\"<]" "")
+        foreach(name IN LISTS includes)
+            foreach(folder IN LISTS beside folders)
+                cmake_path(ABSOLUTE_PATH name BASE_DIRECTORY "${folder}" NORMALIZE OUTPUT_VARIABLE path)
+                list(APPEND pending "${path}")
+            endforeach()
+        endforeach()
+    endwhile()
+    set(${result} "${found}" PARENT_SCOPE)
+endfunction()
+
+# VNNI, VBMI and AMX pay off only in kernels written for them, so a file gets such a flag only if it tests its macro.
+# Presets that differ in these alone then have the same command for most files, and ccache compiles those once.
+function(llamake_give_features target flags)
+    set(kernel_flags "${flags}")
+    set(kernel_features "^-m(avx.*vnni|avx512vbmi|amx-)")
+    list(FILTER kernel_flags INCLUDE REGEX "${kernel_features}")
+    list(FILTER flags EXCLUDE REGEX "${kernel_features}")
+    target_compile_options(${target} PRIVATE ${flags})
+    if(NOT kernel_flags)
+        return()
+    endif()
+
+    # -mamx-int8 defines __AMX_INT8__.
+    list(TRANSFORM kernel_flags REPLACE "^-m(.*)$" "__\\1__" OUTPUT_VARIABLE macros)
+    list(TRANSFORM macros REPLACE "-" "_")
+    list(TRANSFORM macros TOUPPER)
+    list(JOIN macros "|" pattern)
+
+    get_target_property(home ${target} SOURCE_DIR)
+    get_target_property(sources ${target} SOURCES)
+    get_property(folders TARGET ${target} PROPERTY INCLUDE_DIRECTORIES)
+    list(APPEND folders "${home}/../include") # ggml's public headers, which it gets from ggml-base
+    list(FILTER sources EXCLUDE REGEX "\\.h$")
+    foreach(source IN LISTS sources)
+        cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY "${home}" NORMALIZE)
+        llamake_mentions(tested "${source}" "${pattern}" "${folders}")
+        foreach(flag macro IN ZIP_LISTS kernel_flags macros)
+            # Every CPU with AMX has the others, so its kernels may use them untested.
+            if(macro IN_LIST tested OR tested MATCHES "__AMX_")
+                set_property(SOURCE "${source}" TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS ${flag})
+            endif()
+        endforeach()
+    endforeach()
+endfunction()
