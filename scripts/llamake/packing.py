@@ -19,6 +19,11 @@ _MAX_FRAME = 1 << _WINDOW_LOG
 _MODULE_START = re.compile(re.escape(spirv.MAGIC) + rb"\x00[\x00-\x0f]\x01\x00")
 _FEWEST_SHARED_MODULES = 16
 
+_BEST = {"level": 19}
+_BRISK = {"level": 18, "search_log": 3, "target_length": 16}
+"""For the CPU code that differs in every preset: two thirds of level 19's time, for under 3% more bytes."""
+_MOST_CPU_CODE = 32 << 20
+
 
 def pack(binary: Path, target: Path, store: Store, threads: int = 1) -> None:
     data = memoryview(binary.read_bytes())
@@ -28,7 +33,9 @@ def pack(binary: Path, target: Path, store: Store, threads: int = 1) -> None:
 
     def frame(span: tuple[int, int]) -> bytes:
         part = data[span[0] : span[1]]
-        return _shared_frame(part, store) if span == shared else _frame(part)
+        if span == shared:
+            return _shared_frame(part, store)
+        return _frame(part, _BRISK if len(part) <= _MOST_CPU_CODE else _BEST)
 
     with files.aside(target) as temporary, temporary.open("wb") as file, ThreadPoolExecutor(threads) as pool:
         file.writelines(pool.map(frame, itertools.pairwise(cuts)))
@@ -38,13 +45,13 @@ def _shared_frame(part: memoryview, store: Store) -> bytes:
     key = keys.key({"frame": files.digest(part), "zstd": VERSION, "code": keys.code(__name__)})
     if hit := store.load(key):
         return hit[0]
-    frame = _frame(part)
+    frame = _frame(part, _BEST)
     store.save(key, {"frame": frame})
     return frame
 
 
-def _frame(part: memoryview) -> bytes:
+def _frame(part: memoryview, effort: dict[str, int]) -> bytes:
     parameters = zstandard.ZstdCompressionParameters.from_level(
-        19, source_size=len(part), window_log=_WINDOW_LOG, write_checksum=True
+        **effort, source_size=len(part), window_log=_WINDOW_LOG, write_checksum=True
     )
     return zstandard.ZstdCompressor(compression_params=parameters).compress(part)
