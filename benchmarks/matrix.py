@@ -5,7 +5,8 @@ compiler, and are scaled from a sample of each backend: one plain build stands f
 a first build stands for the first of each group, and a second one for all the others. They are not charged
 for zig's runtime, an audit or packing.
 
-After an interruption, give the same command again. Stored steps then count with what they cost when made.
+After an interruption, give the same command again. Stored steps and finished baselines then count
+with what they cost when made.
 """
 
 import argparse
@@ -23,36 +24,65 @@ from llamake.host import Host
 from llamake.preset import Preset
 from llamake.tools import Tools
 
+PROGRAM, PART = "llama-app", "ggml-base"
+COST = "cpu_s.txt"
 
-def whole_program(folder: Path, preset: Preset, tools: Tools, ccache: Path | None) -> float:
+
+def whole_program(
+    folder: Path, preset: Preset, tools: Tools, ccache: Path | None, target: str = PROGRAM
+) -> float:
     """The CPU seconds of one build. All have the same build folder, so that ccache can hit."""
     build = folder / layout.BUILD / "baseline"
-    launchers = [
-        f"-DCMAKE_{name}_COMPILER_LAUNCHER={tools.path('ccache')}" for name in ("C", "CXX") if ccache
-    ]
-    environment = os.environ | {"CCACHE_DIR": str(ccache), "CCACHE_COMPILERCHECK": "none"}
-    commands: list[list[str | Path]] = [
-        ["--preset", preset.name, "-B", build, "-DLLAMA_INSTALL_WHOLE_PROGRAM=ON", *launchers],
-        ["--build", build, "--target", "llama-app"],
-    ]
-    cpu_s = sum(
-        measure([tools.path("cmake"), *words], cwd=folder, env=environment, stdout=subprocess.DEVNULL).cpu_s
-        for words in commands
-    )
-    kept = build.rename(build.with_name(f"{'ccache' if ccache else 'plain'}-{preset.name}"))
+    kept = build.with_name(f"{'ccache' if ccache else 'plain'}-{preset.name}" + f"-{PART}" * (target == PART))
+    if not (kept / COST).exists():
+        shutil.rmtree(build, ignore_errors=True)
+        launchers = [
+            f"-DCMAKE_{name}_COMPILER_LAUNCHER={tools.path('ccache')}" for name in ("C", "CXX") if ccache
+        ]
+        environment = os.environ | {"CCACHE_DIR": str(ccache), "CCACHE_COMPILERCHECK": "none"}
+        commands: list[list[str | Path]] = [
+            ["--preset", preset.name, "-B", build, "-DLLAMA_INSTALL_WHOLE_PROGRAM=ON", *launchers],
+            ["--build", build, "--target", target],
+        ]
+        runs = [
+            measure([tools.path("cmake"), *words], cwd=folder, env=environment, stdout=subprocess.DEVNULL)
+            for words in commands
+        ]
+        (build / COST).write_text(str(sum(run.cpu_s for run in runs)))
+        build.rename(kept)
+    cpu_s = float((kept / COST).read_text())
     print(f"  {kept}: CPU {cpu_s:.0f} s")
     return cpu_s
 
 
-def baselines(folder: Path, presets: list[Preset], tools: Tools) -> dict[str, float]:
-    """For the presets of one backend. The sample begins with this machine's, which it can run."""
+def baselines(folder: Path, presets: list[Preset], tools: Tools, quick: bool = False) -> dict[str, float]:
+    """For presets that cost alike. The sample begins with this machine's, which it can run."""
     own = {preset.name for preset in Catalog.load().select(["host"])}
-    first = max(presets, key=lambda preset: (preset.name in own, preset.name.startswith(str(Host.here()))))
+    first = max(
+        presets, key=lambda p: (p.name in own, p.name.startswith(str(Host.here())), p.backend == "cpu")
+    )
     others = [preset for preset in presets if preset.group == first.group and preset is not first]
-    groups, ccache = len({preset.group for preset in presets}), folder / f"ccache-{first.backend}"
-    plain, cold = (whole_program(folder, first, tools, cache) for cache in (None, ccache))
-    warm = whole_program(folder, others[len(others) // 2], tools, ccache) if others else cold
-    return {"plain": plain * len(presets), "with ccache": cold * groups + warm * (len(presets) - groups)}
+    groups = len({preset.group for preset in presets})
+    target = PART if quick else PROGRAM
+    ccache = folder / f"ccache-{first.backend}"
+    plain = whole_program(folder, first, tools, None)
+    scale = plain / whole_program(folder, first, tools, None, PART) if quick else 1
+    cold = whole_program(folder, first, tools, ccache, target)
+    warm = whole_program(folder, others[len(others) // 2], tools, ccache, target) if others else cold
+    return {
+        "plain": plain * len(presets),
+        "with ccache": scale * (cold * groups + warm * (len(presets) - groups)),
+    }
+
+
+def forget_outputs(folder: Path) -> None:
+    """Every step is then built or restored, and so is in the run's report."""
+    built = [path for path in (folder / layout.BUILD).glob("*") if not (path / COST).exists()]
+    for path in (*built, folder / layout.OUTPUT):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
 
 
 def main() -> None:
@@ -60,6 +90,11 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="a folder for this benchmark alone")
     parser.add_argument("presets", nargs="+", help="globs, such as 'x86_64-linux-cpu-*'")
     parser.add_argument("--configfile", type=Path, help="further config, such as another source")
+    parser.add_argument(
+        "--quick",
+        action="store_true",
+        help=f"a CPU build stands for the costlier Vulkan ones, and {PART} for the builds with ccache",
+    )
     args = parser.parse_args()
     folder, cache = args.folder.absolute() / "matrix-work", args.folder.absolute() / "matrix-cache"
     tools = Tools.default()
@@ -67,7 +102,7 @@ def main() -> None:
     if not cache.exists():
         cache.mkdir(parents=True)
         (cache / tools.folder.name).symlink_to(tools.folder)
-    shutil.rmtree(folder, ignore_errors=True)
+    forget_outputs(folder)
     presets = [preset for preset in Catalog.load().select(args.presets) if not preset.is_probe]
     config = documents.read_yaml(args.configfile) if args.configfile else {}
     config |= {"cache": str(cache), "presets": [preset.name for preset in presets]}
@@ -76,7 +111,8 @@ def main() -> None:
     earlier = sum(step["saved_s"] for step in run.steps)
     print(f"llamake, {len(presets)} presets: {run.whole}, and CPU {earlier:.0f} s for restored steps")
     backends = dict.fromkeys(preset.backend for preset in presets)
-    scaled = [baselines(folder, [p for p in presets if p.backend == name], tools) for name in backends]
+    samples = [presets] if args.quick else [[p for p in presets if p.backend == name] for name in backends]
+    scaled = [baselines(folder, sample, tools, args.quick) for sample in samples]
     for label in scaled[0]:
         total = sum(costs[label] for costs in scaled)
         ratio = total / (run.whole.cpu_s + earlier)
