@@ -11,19 +11,22 @@ CONTEXT = 512
 SPECIAL = {"<unk>": gguf.TokenType.UNKNOWN, "<s>": gguf.TokenType.CONTROL, "</s>": gguf.TokenType.CONTROL}
 
 
-def write(path: Path, seed: int) -> None:
+def write(path: Path, seed: int, scale: int = 1) -> None:
     """Weights are scaled so that every layer has a say in the logits, which spread by about 1."""
+    width, feed_forward, heads, key_heads, layers = (
+        scale * size for size in (WIDTH, FEED_FORWARD, HEADS, KEY_HEADS, LAYERS)
+    )
     random = np.random.default_rng(seed)
     vocabulary = SPECIAL | {f"<0x{byte:02X}>": gguf.TokenType.BYTE for byte in range(256)}
     writer = gguf.GGUFWriter(path, "llama")
     writer.add_name(f"llamake smoke model {seed}")
     writer.add_file_type(gguf.LlamaFileType.ALL_F32)
     writer.add_context_length(CONTEXT)
-    writer.add_embedding_length(WIDTH)
-    writer.add_feed_forward_length(FEED_FORWARD)
-    writer.add_block_count(LAYERS)
-    writer.add_head_count(HEADS)
-    writer.add_head_count_kv(KEY_HEADS)
+    writer.add_embedding_length(width)
+    writer.add_feed_forward_length(feed_forward)
+    writer.add_block_count(layers)
+    writer.add_head_count(heads)
+    writer.add_head_count_kv(key_heads)
     writer.add_layer_norm_rms_eps(1e-5)
     writer.add_tokenizer_model("llama")
     writer.add_token_list(list(vocabulary))
@@ -36,23 +39,23 @@ def write(path: Path, seed: int) -> None:
         writer.add_tensor(f"{name}.weight", weights)
 
     def norm(name: str) -> None:
-        writer.add_tensor(f"{name}.weight", random.uniform(0.5, 1.5, WIDTH).astype(np.float32))
+        writer.add_tensor(f"{name}.weight", random.uniform(0.5, 1.5, width).astype(np.float32))
 
-    keys = WIDTH // HEADS * KEY_HEADS
-    matrix("token_embd", len(vocabulary), WIDTH, gain=WIDTH**0.5)
-    for layer in range(LAYERS):
+    keys = width // heads * key_heads
+    matrix("token_embd", len(vocabulary), width, gain=width**0.5)
+    for layer in range(layers):
         norm(f"blk.{layer}.attn_norm")
-        matrix(f"blk.{layer}.attn_q", WIDTH, WIDTH)
-        matrix(f"blk.{layer}.attn_k", keys, WIDTH)
-        matrix(f"blk.{layer}.attn_v", keys, WIDTH)
+        matrix(f"blk.{layer}.attn_q", width, width)
+        matrix(f"blk.{layer}.attn_k", keys, width)
+        matrix(f"blk.{layer}.attn_v", keys, width)
         # Attention averages over the tokens, which would leave it a small part of the sum.
-        matrix(f"blk.{layer}.attn_output", WIDTH, WIDTH, gain=2.0)
+        matrix(f"blk.{layer}.attn_output", width, width, gain=2.0)
         norm(f"blk.{layer}.ffn_norm")
-        matrix(f"blk.{layer}.ffn_gate", FEED_FORWARD, WIDTH)
-        matrix(f"blk.{layer}.ffn_up", FEED_FORWARD, WIDTH)
-        matrix(f"blk.{layer}.ffn_down", WIDTH, FEED_FORWARD)
+        matrix(f"blk.{layer}.ffn_gate", feed_forward, width)
+        matrix(f"blk.{layer}.ffn_up", feed_forward, width)
+        matrix(f"blk.{layer}.ffn_down", width, feed_forward)
     norm("output_norm")
-    matrix("output", len(vocabulary), WIDTH)
+    matrix("output", len(vocabulary), width)
     finish(writer)
 
 
