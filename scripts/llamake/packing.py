@@ -3,6 +3,7 @@
 import itertools
 import re
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import zstandard
@@ -19,8 +20,8 @@ _MAX_FRAME = 1 << _WINDOW_LOG
 _MODULE_START = re.compile(re.escape(spirv.MAGIC) + rb"\x00[\x00-\x0f]\x01\x00")
 _FEWEST_SHARED_MODULES = 16
 
-_BEST = {"level": 19}
-_BRISK = {"level": 18, "search_log": 3, "target_length": 16}
+_BEST = partial(zstandard.ZstdCompressionParameters.from_level, 19)
+_BRISK = partial(zstandard.ZstdCompressionParameters.from_level, 18, search_log=3, target_length=16)
 """For the CPU code that differs in every preset: two thirds of level 19's time, for under 3% more bytes."""
 _MOST_CPU_CODE = 32 << 20
 
@@ -50,8 +51,6 @@ def _shared_frame(part: memoryview, store: Store) -> bytes:
     return frame
 
 
-def _frame(part: memoryview, effort: dict[str, int]) -> bytes:
-    parameters = zstandard.ZstdCompressionParameters.from_level(
-        **effort, source_size=len(part), window_log=_WINDOW_LOG, write_checksum=True
-    )
+def _frame(part: memoryview, effort: partial[zstandard.ZstdCompressionParameters]) -> bytes:
+    parameters = effort(source_size=len(part), window_log=_WINDOW_LOG, write_checksum=True)
     return zstandard.ZstdCompressor(compression_params=parameters).compress(part)
