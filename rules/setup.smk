@@ -3,7 +3,7 @@
 import atexit
 import re
 
-from llamake import layout, listings, runs, sizing, zig
+from llamake import layout, listings, runs, scheduling, sizing, zig
 from llamake.pipeline import Pipeline
 from llamake.shaders import embedding
 
@@ -21,6 +21,7 @@ atexit.register(
 
 
 onstart:
+    scheduling.drop_default_rate_limit(workflow.scheduler)
     this_run.start()
 
 
