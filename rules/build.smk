@@ -85,6 +85,7 @@ rule pack:
     input:
         layout.linked("{arch}-{os}-{backend}-{config}"),
         layout.audit_verdict("{arch}-{os}-{backend}-{config}"),
+        lambda wildcards: pipeline.packed_shaders("{arch}-{os}-{backend}-{config}".format_map(wildcards)),
     output:
         "output/{arch}/{os}/{backend}/{config}/{file}.zst",
     log:

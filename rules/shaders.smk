@@ -36,6 +36,22 @@ rule ggml_shaders:
         "llamake step shaders ggml --threads {threads} --log {log:q}"
 
 
+rule pack_shaders:
+    """Compress those modules once, before the Vulkan binaries that hold them are packed."""
+    input:
+        embedding.FILES["modules.bin"],
+    output:
+        layout.PACKED_SHADERS,
+    log:
+        "logs/shaders/pack.log",
+    priority: 3
+    resources:
+        mem_mb=lambda wildcards, attempt: 600 * attempt,
+        runtime=5,
+    shell:
+        "llamake step pack_shaders --log {log:q}"
+
+
 rule smoke_shaders:
     """Compile the smoke kernels into the release tree."""
     input:

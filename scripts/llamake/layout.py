@@ -23,6 +23,7 @@ SMOKE_REPORT = REPORTS / "smoke.json"
 REPRODUCE_REPORT = REPORTS / "reproduce.json"
 DEVICE_VERDICT = BUILD / "smoke" / "device.json"
 PROJECT = BUILD / "llamake.cmake"
+PACKED_SHADERS = BUILD / "shaders" / "modules.zst"
 KERNELS = OUTPUT / "smoke"
 SCRATCH_PREFIX = "scratch-"
 

@@ -126,6 +126,12 @@ class Pipeline:
         return [part.archive for part in parts] + self._compiler(parts[0].target, toolchain.language(preset))
 
     @or_exit
+    def packed_shaders(self, name: str) -> list[Path]:
+        """Without it, binaries that are packed at the same time would each compress their shared frame."""
+        preset = self.catalog[name]
+        return [layout.PACKED_SHADERS] * (self.catalog.backend(preset).needs_shaders and not preset.is_probe)
+
+    @or_exit
     def packed_preset(self, path: str) -> str:
         """The name of the preset that is packed to this path."""
         preset = self.catalog["-".join(Path(path).parent.parts[-4:])]

@@ -7,7 +7,9 @@ import pytest
 
 
 @pytest.mark.parametrize(
-    ("words", "limit"), [((), sys.maxsize), (("--max-jobs-per-timespan", "70/1s"), 70)], ids=["default", "own"]
+    ("words", "limit"),
+    [((), sys.maxsize), (("--max-jobs-per-timespan", "70/1s"), 70)],
+    ids=["default", "own"],
 )
 def test_only_a_limit_of_the_user_holds(work, words, limit):
     said = work.run("PRESETS.md", "--verbose", *words)

@@ -16,6 +16,7 @@ def test_shaders_are_compiled_once_and_then_only_where_edited(vulkan_work):
     work, presets = vulkan_work, [VULKAN, SECOND]
     work.run("build", presets=presets)
     assert work.steps["shaders/ggml"]["counts"] == {"compiled": 4, "reused": 0}
+    assert all(work.steps["pack_shaders"]["end"] <= work.steps[f"pack/{name}"]["start"] for name in presets)
     loader = Tools.default().path("vulkan_loader").parent
     assert work.says(VULKAN, env={"LD_LIBRARY_PATH": str(loader)})["backend"] == "vulkan"
 
