@@ -1,8 +1,9 @@
 """Simulates how busy the cores are, by replaying measured job times on the real graph of the matrix.
 
-A step that no report holds takes the mean of its kind. Threads share a step's `parallel_s` evenly, and
-nothing else of it. zig does not tell the parts of a runtime, so its parallel share is solved from the
-speed-up that the step showed, by Amdahl's law. Snakemake's own work between jobs is left out.
+A step that no report holds takes the mean of its kind. Each of a step's `parts_s` goes to the first free
+thread, and the rest of the step runs on one. zig does not tell the parts of a runtime, so its parallel share
+is solved from the speed-up that the step showed, by Amdahl's law.
+Snakemake's own work between jobs is left out.
 """
 
 import argparse
@@ -33,6 +34,15 @@ def parallel_s(step: dict[str, Any]) -> float:
     return float(min(max(saved_s / (1 - 1 / step["threads"]), 0), step["cpu_s"]))
 
 
+def wall_s(step: dict[str, Any], threads: int) -> float:
+    if not (parts := step.get("parts_s")):
+        return float(step["cpu_s"] - parallel_s(step) * (1 - 1 / threads))
+    ends = [0.0] * threads
+    for part in parts:
+        heapq.heapreplace(ends, ends[0] + part)
+    return float(step["cpu_s"] - sum(parts) + max(ends))
+
+
 class Costs:
     def __init__(self, reports: list[Path]) -> None:
         steps = [step for path in reports for step in json.loads(path.read_bytes())["steps"]]
@@ -51,8 +61,8 @@ class Costs:
         alike = [self.steps[job.step]] if job.step in self.steps else self._kinds[kind(job.step)]
         if not alike:
             raise SystemExit(f"no report holds a step like {job.step} that was built")
-        cpu, parallel = statistics.mean(s["cpu_s"] for s in alike), statistics.mean(map(parallel_s, alike))
-        return cpu, cpu - parallel + parallel / job.threads
+        walls = [wall_s(step, job.threads) for step in alike]
+        return statistics.mean(step["cpu_s"] for step in alike), statistics.mean(walls)
 
 
 def replay(jobs: list[Planned], walls: list[float], cores: int) -> list[float]:

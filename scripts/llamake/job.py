@@ -39,6 +39,7 @@ class Job:
         self._hits: list[bool] = []
         self._saved_s = 0.0
         self._parallel_s = 0.0
+        self._parts_s: list[float] = []
         self._changed: list[str] = []
         self._counts: dict[str, int] = {}
 
@@ -113,8 +114,9 @@ class Job:
 
     def spread(self, cpu_s: float, durations: list[float]) -> None:
         """Note work that ran as parts side by side. More threads shorten all of it but the longest part."""
-        if any(durations):
-            self._parallel_s += cpu_s * (1 - max(durations) / sum(durations))
+        if total := sum(durations):
+            self._parallel_s += cpu_s * (1 - max(durations) / total)
+            self._parts_s += (round(cpu_s * duration / total, 3) for duration in durations)
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -136,6 +138,7 @@ class Job:
             "cached": all(self._hits) and not error,
             "cpu_s": round(cpu_seconds(), 2),
             "parallel_s": round(self._parallel_s, 2),
+            "parts_s": self._parts_s,
             "max_rss_mb": round(max(usage.ru_maxrss for usage in _usages()) / rss_unit),
             "threads": self.threads,
             "start": round(self._start, 2),

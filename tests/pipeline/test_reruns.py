@@ -35,6 +35,7 @@ def test_no_path_time_or_environment_enters_a_key_or_a_binary(work, tmp_path):
 def test_an_edit_compiles_one_file_and_undoing_it_compiles_none(work):
     work.run("build")
     assert 0 < work.steps[CORE]["parallel_s"] < work.steps[CORE]["cpu_s"]
+    assert work.steps[CORE]["parallel_s"] < sum(work.steps[CORE]["parts_s"]) < work.steps[CORE]["cpu_s"]
     work.edit("src/model.c", '"tiny"', '"tidy"')
     said = work.run("build")
     assert work.says()["model"] == "tidy"
