@@ -11,7 +11,7 @@ rule runtime:
         "logs/runtime/{triple}-{language}.log",
     wildcard_constraints:
         language="c|cxx",
-    priority: 4
+    priority: 5
     threads: 8
     resources:
         mem_mb=lambda wildcards, threads, attempt: (600 + 400 * threads) * attempt,
@@ -28,7 +28,7 @@ rule component:
         "build/components/{name}.tar",
     log:
         "logs/component/{name}.log",
-    priority: 2
+    priority: lambda wildcards: sizing.priority(pipeline.components[wildcards.name])
     group:
         lambda wildcards: sizing.group(pipeline.components[wildcards.name])
     threads: lambda wildcards: pipeline.threads(wildcards.name, workflow.cores)

@@ -9,7 +9,7 @@ rule variants:
         embedding.TABLE,
     log:
         "logs/shaders/variants.log",
-    priority: 3
+    priority: 4
     resources:
         mem_mb=lambda wildcards, attempt: 800 * attempt,
         runtime=15,
@@ -27,7 +27,7 @@ rule ggml_shaders:
         list(embedding.FILES.values()),
     log:
         "logs/shaders/ggml.log",
-    priority: 3
+    priority: 4
     threads: 16
     resources:
         mem_mb=lambda wildcards, threads, attempt: (400 + 150 * threads) * attempt,
@@ -44,7 +44,7 @@ rule pack_shaders:
         layout.PACKED_SHADERS,
     log:
         "logs/shaders/pack.log",
-    priority: 3
+    priority: 4
     resources:
         mem_mb=lambda wildcards, attempt: 600 * attempt,
         runtime=5,

@@ -34,6 +34,11 @@ def group(part: Component) -> str | None:
     return GROUP if part.kind in (Kind.CPU, Kind.PROBE) else None
 
 
+def priority(part: Component) -> int:
+    """Most links wait for a core or a GPU backend. The small jobs fill the gaps that those leave."""
+    return {Kind.CORE: 3, Kind.LIBRARY: 2}.get(part.kind, 1)
+
+
 def cost(part: Component) -> Cost:
     return _KERNELS if part.shards > 1 else _COSTS[part.kind]
 

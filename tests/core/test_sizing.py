@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from llamake import components, sizing
+from llamake.components import Kind
 
 
 @pytest.fixture(scope="module")
@@ -16,6 +17,11 @@ def parts(catalog):
 def test_a_job_fits_the_machine(parts, data, cores, selected):
     part = parts[data.draw(st.sampled_from(sorted(parts)))]
     assert 1 <= sizing.threads(part, cores, selected) <= cores
+
+
+def test_what_many_links_wait_for_starts_first(parts):
+    kinds = {part.kind: sizing.priority(part) for part in parts.values()}
+    assert kinds[Kind.CORE] > kinds[Kind.LIBRARY] > kinds[Kind.CPU]
 
 
 def test_a_core_leaves_threads_to_the_small_jobs_of_a_large_selection(parts):
