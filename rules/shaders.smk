@@ -28,7 +28,7 @@ rule ggml_shaders:
     log:
         "logs/shaders/ggml.log",
     priority: 4
-    threads: 16
+    threads: 8
     resources:
         mem_mb=lambda wildcards, threads, attempt: (400 + 150 * threads) * attempt,
         runtime=30,

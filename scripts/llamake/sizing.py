@@ -24,7 +24,8 @@ _COSTS = {
 }
 _KERNELS = Cost(900, 1400, 8)
 _MARGIN = 3
-_FEWEST_CORE_THREADS = 4
+_FEWEST_CORE_THREADS = 8
+"""As many as a runtime has. With fewer, small jobs take the rest, and the next runtime waits for them."""
 
 GROUP = "preset"
 """On a cluster, the short jobs of one preset are submitted as one."""

@@ -26,4 +26,4 @@ def test_what_many_links_wait_for_starts_first(parts):
 
 def test_a_core_leaves_threads_to_the_small_jobs_of_a_large_selection(parts):
     core = parts["core-x86_64-linux-musl"]
-    assert [sizing.threads(core, 64, selected) for selected in (2, 30, 220)] == [16, 16, 4]
+    assert [sizing.threads(core, 64, selected) for selected in (2, 30, 220)] == [16, 16, 8]
