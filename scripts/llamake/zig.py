@@ -74,7 +74,7 @@ def _build_runtime(
 ) -> None:
     """`zig cc` cannot be given a number of threads, so it only adds what `zig build-exe` left out."""
     (scratch / "empty.c").write_text("int main(void) { return 0; }\n")
-    # Half of zig's jobs wait for the others, and more of them late in libc++: -j5 keeps little over one core busy.
+    # Half of zig's jobs wait for the others, and more late in libc++: -j5 keeps little over one core busy.
     jobs = f"-j{4 * threads + 1}"
     native = [tools.path("zig"), "build-exe", jobs, "-target", triple, *_NATIVE_FLAGS, _LIBRARIES[language]]
     for words in (native, [*command(tools, triple, language), "-o", "empty"]):
