@@ -1,22 +1,39 @@
-"""A binary's tokens per second beside those of a whole-program build: the best of interleaved runs."""
+"""A binary's tokens per second over those of a whole-program build: the median of many short pairs of runs.
+
+A shared machine changes its speed within seconds, so only neighbouring runs are compared, and the two
+binaries take turns to go first. Give one binary twice to see the noise alone.
+"""
 
 import argparse
 import json
 import os
+import random
+import statistics
 import subprocess
 import tempfile
 from pathlib import Path
 
 from llamake.smoke import model as generated
 
-TESTS = {"prompt": ["-p", "256", "-n", "0"], "generation": ["-p", "0", "-n", "64"]}
+TESTS = {"prompt": ["-p", "64"], "generation": ["-n", "16"]}
+"""In the order of the rows that `llama bench` prints."""
 TYPES = ("Q4_0", "Q4_K_M")
+RESAMPLES = 2000
 
 
-def speed(binary: Path, model: Path, sizes: list[str], threads: int) -> float:
-    command = [str(binary.absolute()), "bench", "-m", str(model), "-t", str(threads), "-r", "2", "-o", "json"]
-    (row,) = json.loads(subprocess.check_output([*command, *sizes], stderr=subprocess.DEVNULL))
-    return float(max(row["samples_ts"]))
+def speeds(binary: Path, model: Path, threads: int) -> dict[str, float]:
+    command = [str(binary.absolute()), "bench", "-m", str(model), "-t", str(threads), "-r", "3", "-o", "json"]
+    sizes = [word for words in TESTS.values() for word in words]
+    rows = json.loads(subprocess.check_output([*command, *sizes], stderr=subprocess.DEVNULL))
+    return {name: max(row["samples_ts"]) for name, row in zip(TESTS, rows, strict=True)}
+
+
+def interval(ratios: list[float]) -> tuple[float, float]:
+    """Where their median lies with 95% confidence, by the bootstrap."""
+    chance = random.Random(0)
+    medians = [statistics.median(chance.choices(ratios, k=len(ratios))) for _ in range(RESAMPLES)]
+    low, *_, high = statistics.quantiles(medians, n=40)
+    return low, high
 
 
 def random_models(binary: Path, folder: Path) -> list[Path]:
@@ -31,10 +48,16 @@ def random_models(binary: Path, folder: Path) -> list[Path]:
 
 
 def compare(ours: Path, whole: Path, model: Path, threads: int, rounds: int) -> None:
-    for name, sizes in TESTS.items():
-        pairs = [[speed(binary, model, sizes, threads) for binary in (ours, whole)] for _ in range(rounds)]
-        best, theirs = map(max, zip(*pairs, strict=True))
-        print(f"{model.name}, {name}: {best:.1f} against {theirs:.1f} tokens/s, {best / theirs:.3f}")
+    pairs = []
+    for number in range(rounds):
+        order = -1 if number % 2 else 1
+        pairs.append([speeds(binary, model, threads) for binary in (ours, whole)[::order]][::order])
+    for name in TESTS:
+        ratios = [mine[name] / theirs[name] for mine, theirs in pairs]
+        low, high = interval(ratios)
+        base = statistics.median(theirs[name] for _, theirs in pairs)
+        ratio = f"{statistics.median(ratios):.3f} ({low:.3f} to {high:.3f})"
+        print(f"{model.name}, {name}: {ratio} of {base:.1f} tokens/s")
 
 
 def main() -> None:
@@ -43,7 +66,7 @@ def main() -> None:
     parser.add_argument("whole", type=Path, help="the same preset with LLAMA_INSTALL_WHOLE_PROGRAM=ON")
     parser.add_argument("models", type=Path, nargs="*", help="GGUF files; by default, two of random weights")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=100)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         for model in args.models or random_models(args.whole, Path(folder)):

@@ -59,7 +59,7 @@ def baselines(folder: Path, presets: list[Preset], tools: Tools, quick: bool = F
     """For presets that cost alike. The sample begins with this machine's, which it can run."""
     own = {preset.name for preset in Catalog.load().select(["host"])}
     first = max(
-        presets, key=lambda p: (p.name in own, p.name.startswith(str(Host.here())), p.backend == "cpu")
+        presets, key=lambda p: (p.backend == "cpu", p.name in own, p.name.startswith(str(Host.here())))
     )
     others = [preset for preset in presets if preset.group == first.group and preset is not first]
     groups = len({preset.group for preset in presets})
