@@ -3,12 +3,14 @@
 A step that no report holds takes the mean of its kind. Each of a step's `parts_s` goes to the first free
 thread, and the rest of the step runs on one. zig does not tell the parts of a runtime, so its parallel share
 is solved from the speed-up that the step showed, by Amdahl's law.
-Snakemake's own work between jobs is left out.
+Snakemake's own work between jobs is left out. Which of two jobs of one priority starts first depends on file
+sizes and on chance, so the jobs are replayed in many seeded orders.
 """
 
 import argparse
 import heapq
 import json
+import random
 import re
 import statistics
 import tempfile
@@ -19,6 +21,8 @@ from typing import Any
 
 import workflow
 from workflow import Planned
+
+ORDERS = 21
 
 _VARIETIES = re.compile(r"core|ggml-cpu|vulkan|probe|cxx")
 
@@ -89,6 +93,13 @@ def replay(jobs: list[Planned], walls: list[float], cores: int) -> list[float]:
     return ends
 
 
+def spans(jobs: list[Planned], walls: list[float], cores: int) -> list[float]:
+    """The time that all jobs take, in each of ORDERS orders. The shortest comes first."""
+    chance = random.Random(0)
+    orders = (chance.sample(range(len(jobs)), len(jobs)) for _ in range(ORDERS))
+    return sorted(max(replay([jobs[i] for i in order], [walls[i] for i in order], cores)) for order in orders)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("reports", type=Path, nargs="+", help="the reports/run.json of cold runs")
@@ -98,10 +109,12 @@ def main() -> None:
         jobs = workflow.plan(Path(folder), {"presets": workflow.MATRIX}, "build", str(args.cores))
     costs = Costs(args.reports)
     cpus, walls = zip(*map(costs.of, jobs), strict=True)
-    span = max(replay(jobs, list(walls), args.cores))
+    times = spans(jobs, list(walls), args.cores)
+    span = statistics.median(times)
+    busy, worst, best = (sum(cpus) / time / args.cores for time in (span, times[-1], times[0]))
     measured = sum(job.step in costs.steps for job in jobs)
     print(f"{len(jobs)} jobs, {measured} of them measured: CPU {sum(cpus):.0f} s")
-    print(f"simulated: {span:.0f} s on {args.cores} cores, {sum(cpus) / span / args.cores:.0%} busy")
+    print(f"simulated: {span:.0f} s on {args.cores} cores, {busy:.0%} busy ({worst:.0%} to {best:.0%})")
     idle = Counter[str]()
     for job, cpu, wall in zip(jobs, cpus, walls, strict=True):
         idle[kind(job.step)] += round(wall * job.threads - cpu)

@@ -48,6 +48,9 @@ def threads(part: Component, cores: int, selected: int) -> int:
     """Many small jobs fill the cores by themselves; few need threads."""
     if part.kind is Kind.CPU:
         return max(1, min(cost(part).max_threads, cores // (4 * selected)))
+    if part.kind is Kind.LIBRARY and part.shards == 1 and selected > cores:
+        # It is ready late. Small jobs then take each core that comes free, and two are seldom free at once.
+        return 1
     wanted = cost(part).max_threads
     if part.kind is Kind.CORE:
         # All its threads wait for its longest file, while small jobs could use them.

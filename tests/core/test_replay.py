@@ -3,7 +3,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from replay import replay, wall_s
+from replay import replay, spans, wall_s
 from workflow import Planned
 
 
@@ -15,6 +15,11 @@ def test_a_job_waits_for_its_inputs_and_for_all_its_threads():
     jobs = [job("a"), job("wide", threads=2), job("b", "a", priority=1)]
     assert replay(jobs, [3, 1, 2], cores=2) == [3, 6, 5]
     assert replay(jobs, [3, 1, 2], cores=3) == [3, 1, 5]
+
+
+def test_the_orders_show_both_the_lucky_and_the_unlucky_case():
+    jobs = [job("long"), job("a"), job("b")]
+    assert set(spans(jobs, [2, 1, 1], cores=2)) == {2, 3}
 
 
 def test_a_long_file_that_starts_last_holds_up_its_step():

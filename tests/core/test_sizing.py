@@ -27,3 +27,8 @@ def test_what_many_links_wait_for_starts_first(parts):
 def test_a_core_leaves_threads_to_the_small_jobs_of_a_large_selection(parts):
     core = parts["core-x86_64-linux-musl"]
     assert [sizing.threads(core, 64, selected) for selected in (2, 30, 220)] == [16, 16, 8]
+
+
+def test_ggml_vulkan_waits_for_no_second_core_among_many_small_jobs(parts):
+    library = parts["ggml-vulkan-x86_64-linux-gnu"]
+    assert [sizing.threads(library, 64, selected) for selected in (2, 30, 220)] == [2, 2, 1]
