@@ -25,8 +25,12 @@ architectures:
       avx512vbmi: {fast_path: "*", needs: avx512vl}
       avx512bf16: {fast_path: vdpbf16ps}
       avx512fp16: {fast_path: "*"}
-      amx-tile: {fast_path: tileloadd, needs: [amx-int8, avx512vnni]}
-      amx-int8: {fast_path: "tdpb*", needs: avx512vnni}
+      amx-tile:
+        fast_path: tileloadd
+        needs: [amx-int8, avx512vnni]
+        no_code_on: &no_amx
+          freebsd: llama.cpp turns AMX on for Linux and Windows alone, so the AVX-512 kernels do its work
+      amx-int8: {fast_path: "tdpb*", needs: avx512vnni, no_code_on: *no_amx}
       amx-bf16: {no_code: llama.cpp has no code for it}
 
     baselines:

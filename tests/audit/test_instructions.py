@@ -71,6 +71,20 @@ def test_each_feature_set_passes_as_itself_and_as_nothing_slower_or_faster(tmp_p
                 assert "fast path is missing" in failure(binary, f"{arch}-linux-cpu-{other}")
 
 
+def test_amx_is_expected_except_on_freebsd_where_llama_cpp_never_turns_it_on(shop):
+    features = CATALOG.lattices["x86_64"].points["krxzq"]
+    without = telling({name for name in features if not name.startswith("amx")})
+    assert "the amx-int8 fast path is missing" in failure(shop.elf(without), "x86_64-linux-cpu-krxzq")
+
+    def freebsd(code):
+        return shop.elf(code, freebsd=True, needs={"libc.so.7": "FBSD_1.0"})
+
+    name = "x86_64-freebsd-cpu-krxzq"
+    for code in (without, telling(features)):
+        assert "amx-int8: no fast path is checked: llama.cpp" in str(passes(freebsd(code), name)["notes"])
+    assert "the avx512vnni fast path is missing" in failure(freebsd(telling({"avx", "avx2"})), name)
+
+
 def test_a_minor_fast_path_is_only_noted(shop):
     notes = passes(shop.elf(telling({"avx", "f16c", "fma", "avx2"})), YLKKK)["notes"]
     assert any(note.startswith("bmi2: it has no instruction") for note in notes)

@@ -20,6 +20,7 @@ class Feature(Strict):
     needs: Words = Field(default_factory=list)
     unless: Words = Field(default_factory=list)
     no_code: str = ""
+    no_code_on: dict[Word, str] = Field(default_factory=dict)
     minor: str = ""
 
 
@@ -91,6 +92,8 @@ def promise(preset: Preset, lattice: Lattice, settings: AuditSettings) -> Promis
             feature = Feature(
                 no_code="audit.yaml has no entry for it; the instruction set of that name is allowed"
             )
+        if reason := feature.no_code_on.get(preset.os):
+            feature = Feature(sets=feature.sets, no_code=reason)
         features[name] = feature.model_copy(update={"sets": feature.sets or [set_name(name)]})
     sets = {*arch.always, *(name for feature in features.values() for name in feature.sets)}
 
