@@ -36,7 +36,8 @@ function(llamake_mentions result file pattern folders)
     set(${result} "${found}" PARENT_SCOPE)
 endfunction()
 
-# VNNI, VBMI and AMX pay off only in kernels written for them, so a file gets such a flag only if it tests its macro.
+# VNNI, VBMI and AMX pay off only in kernels written for them, so a file gets these flags only if it tests one's macro.
+# It then gets them all: the compiler uses VBMI unasked, and a VNNI kernel's speed changes by several percent with it.
 # Presets that differ in these alone then have the same command for most files, and ccache compiles those once.
 function(llamake_give_features target flags)
     set(kernel_flags "${flags}")
@@ -62,11 +63,8 @@ function(llamake_give_features target flags)
     foreach(source IN LISTS sources)
         cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY "${home}" NORMALIZE)
         llamake_mentions(tested "${source}" "${pattern}" "${folders}")
-        foreach(flag macro IN ZIP_LISTS kernel_flags macros)
-            # Every CPU with AMX has the others, so its kernels may use them untested.
-            if(macro IN_LIST tested OR tested MATCHES "__AMX_")
-                set_property(SOURCE "${source}" TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS ${flag})
-            endif()
-        endforeach()
+        if(tested)
+            set_property(SOURCE "${source}" TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS ${kernel_flags})
+        endif()
     endforeach()
 endfunction()

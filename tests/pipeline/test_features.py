@@ -60,6 +60,18 @@ def test_presets_share_a_file_that_tests_none_of_their_differences(work):
     assert counts == {"compiled": 1, "reused": 1} and b"a dot for VNNI" in library
 
 
+def test_a_kernel_for_vnni_also_gets_the_vbmi_that_it_does_not_test(work):
+    # Pasted together, the name escapes the search for macros, as the compiler's own use of VBMI does.
+    kernel = """
+    #define PASTE(a, b) a##b
+    #if defined(__AVX512VNNI__) && PASTE(__AVX512, VBMI__)
+    const char mark[] = "compiled with VBMI";
+    #endif
+    """
+    work.edit("ggml/src/ggml-cpu/dot.c", "#ifdef __AVX2__\n", f"{kernel}\n#ifdef __AVX2__\n")
+    assert b"compiled with VBMI" in ggml_cpu(work, "klxrk")[1]
+
+
 def compiler_flags(preset, folder):
     script = folder / "flags.cmake"
     script.write_text(
