@@ -68,3 +68,16 @@ function(llamake_give_features target flags)
         endif()
     endforeach()
 endfunction()
+
+# Before each product with K-quant weights, one thread rounds the activations in ggml-base's quantize_row_q8_K_ref,
+# which is slower without AVX. So ggml-cpu, which is linked first, gets a copy of that file to compile with its flags.
+# Multiplications stay unfused, so that `llama quantize` writes the same bytes on every x86_64 preset.
+function(llamake_copy_quantizers target flags)
+    get_target_property(home ggml-base SOURCE_DIR)
+    set(source "${home}/ggml-quants.c")
+    if("-mavx" IN_LIST flags AND EXISTS "${source}")
+        target_sources(${target} PRIVATE "${source}")
+        set_property(SOURCE "${source}" TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS
+            "$<$<STREQUAL:$<TARGET_PROPERTY:NAME>,${target}>:-ffp-contract=off>")
+    endif()
+endfunction()

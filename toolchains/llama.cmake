@@ -40,6 +40,7 @@ foreach(target IN ITEMS llama-app ggml-cpu)
 endforeach()
 
 if(NOT LLAMA_INSTALL_WHOLE_PROGRAM)
+    llamake_copy_quantizers(ggml-cpu "${feature_flags}")
     llamake_give_features(ggml-cpu "${feature_flags}")
 endif()
 

@@ -8,6 +8,7 @@ import pytest
 from audit.workshop import Workshop, failure, passes, telling
 from llamake import layout, toolchain
 from llamake.tools import Tools
+from workspace import BASELINE
 
 AVX2, AVX_VNNI = "ylkkk", "qnkkk"
 
@@ -22,6 +23,18 @@ MACROS = """
 #else
 #define CHOICE "a plain kernel"
 #endif
+"""
+
+# The square needs 25 bits, so only a fused multiplication leaves a rest.
+QUANTIZERS = """
+#include <stdio.h>
+static volatile float factor = 1 + 0x1p-12f;
+void quantize(void) {
+#ifdef __AVX2__
+    puts("quantizers=avx2");
+#endif
+    printf("rest=%g\\n", factor * factor - (1 + 0x1p-11f));
+}
 """
 
 PRODUCT = """
@@ -70,6 +83,16 @@ def test_a_kernel_for_vnni_also_gets_the_vbmi_that_it_does_not_test(work):
     """
     work.edit("ggml/src/ggml-cpu/dot.c", "#ifdef __AVX2__\n", f"{kernel}\n#ifdef __AVX2__\n")
     assert b"compiled with VBMI" in ggml_cpu(work, "klxrk")[1]
+
+
+def test_the_quantizers_of_ggml_base_get_a_presets_flags_and_round_alike(work):
+    (work.source / "ggml/ggml-quants.c").write_text(QUANTIZERS)
+    work.edit("ggml/CMakeLists.txt", "src/base.c)", "src/base.c ggml-quants.c)")
+    work.edit("app/main.c", "    return 0;", "    void quantize(void);\n    quantize();\n    return 0;")
+    work.run("build", presets=[BASELINE, fast := f"x86_64-linux-cpu-{AVX2}"])
+    plain, vectorised = work.says(BASELINE), work.says(fast)
+    assert "quantizers" not in plain and vectorised["quantizers"] == "avx2"
+    assert plain["rest"] == vectorised["rest"] == "0"
 
 
 def compiler_flags(preset, folder):
