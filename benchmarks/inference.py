@@ -1,13 +1,15 @@
 """A binary's tokens per second over those of a whole-program build: the median of many short pairs of runs.
 
 A shared machine changes its speed within seconds, so only neighbouring runs are compared, and the two
-binaries take turns to go first. Give one binary twice to see the noise alone.
+binaries take turns to go first. Each run is of a new copy, so that where one file happens to lie in memory
+does not colour them all. Give one binary twice to see the noise alone.
 """
 
 import argparse
 import json
 import os
 import random
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -22,9 +24,11 @@ RESAMPLES = 2000
 
 
 def speeds(binary: Path, model: Path, threads: int) -> dict[str, float]:
-    command = [str(binary.absolute()), "bench", "-m", str(model), "-t", str(threads), "-r", "3", "-o", "json"]
+    options = ["-m", str(model), "-t", str(threads), "-r", "3", "-o", "json"]
     sizes = [word for words in TESTS.values() for word in words]
-    rows = json.loads(subprocess.check_output([*command, *sizes], stderr=subprocess.DEVNULL))
+    with tempfile.TemporaryDirectory() as folder:
+        command = [shutil.copy(binary, folder), "bench", *options, *sizes]
+        rows = json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
     return {name: max(row["samples_ts"]) for name, row in zip(TESTS, rows, strict=True)}
 
 
@@ -66,7 +70,7 @@ def main() -> None:
     parser.add_argument("whole", type=Path, help="the same preset with LLAMA_INSTALL_WHOLE_PROGRAM=ON")
     parser.add_argument("models", type=Path, nargs="*", help="GGUF files; by default, two of random weights")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
-    parser.add_argument("--rounds", type=int, default=100)
+    parser.add_argument("--rounds", type=int, default=400)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         for model in args.models or random_models(args.whole, Path(folder)):
