@@ -58,9 +58,7 @@ def whole_program(
 def baselines(folder: Path, presets: list[Preset], tools: Tools, quick: bool = False) -> dict[str, float]:
     """For presets that cost alike. The sample begins with this machine's, which it can run."""
     own = {preset.name for preset in Catalog.load().select(["host"])}
-    first = max(
-        presets, key=lambda p: (p.backend == "cpu", p.name in own, p.name.startswith(str(Host.here())))
-    )
+    first = max(presets, key=lambda p: (p.name in own, p.name.startswith(str(Host.here()))))
     others = [preset for preset in presets if preset.group == first.group and preset is not first]
     groups = len({preset.group for preset in presets})
     target = PART if quick else PROGRAM
@@ -90,11 +88,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="a folder for this benchmark alone")
     parser.add_argument("presets", nargs="+", help="globs, such as 'x86_64-linux-cpu-*'")
     parser.add_argument("--configfile", type=Path, help="further config, such as another source")
-    parser.add_argument(
-        "--quick",
-        action="store_true",
-        help=f"a CPU build stands for the costlier Vulkan ones, and {PART} for the builds with ccache",
-    )
+    parser.add_argument("--quick", action="store_true", help=f"scale the builds with ccache from {PART}")
     args = parser.parse_args()
     folder, cache = args.folder.absolute() / "matrix-work", args.folder.absolute() / "matrix-cache"
     tools = Tools.default()
@@ -111,7 +105,7 @@ def main() -> None:
     earlier = sum(step["saved_s"] for step in run.steps)
     print(f"llamake, {len(presets)} presets: {run.whole}, and CPU {earlier:.0f} s for restored steps")
     backends = dict.fromkeys(preset.backend for preset in presets)
-    samples = [presets] if args.quick else [[p for p in presets if p.backend == name] for name in backends]
+    samples = [[p for p in presets if p.backend == name] for name in backends]
     scaled = [baselines(folder, sample, tools, args.quick) for sample in samples]
     for label in scaled[0]:
         total = sum(costs[label] for costs in scaled)
