@@ -18,11 +18,11 @@ from pathlib import Path
 import workflow
 from measure import measure
 
-from llamake import documents, layout
-from llamake.catalog import Catalog
-from llamake.host import Host
-from llamake.preset import Preset
-from llamake.tools import Tools
+from llamake.base import documents, layout
+from llamake.matrix.host import Host
+from llamake.matrix.preset import Preset
+from llamake.presets.catalog import Catalog
+from llamake.tooling.tools import Tools
 
 PROGRAM, PART = "llama-app", "ggml-base"
 COST = "cpu_s.txt"

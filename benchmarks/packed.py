@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from llamake.catalog import Catalog
+from llamake.presets.catalog import Catalog
 
 
 def main() -> None:

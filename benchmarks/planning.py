@@ -14,8 +14,9 @@ from typing import Any
 import workflow
 from measure import Measured, measure
 
-from llamake import catalog, documents, files, layout
-from llamake.catalog import Catalog
+from llamake.base import documents, files, layout
+from llamake.presets import catalog
+from llamake.presets.catalog import Catalog
 
 ROUNDS = 3
 # A feature without a rule doubles the presets of its architecture.

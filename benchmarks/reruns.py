@@ -7,7 +7,7 @@ from pathlib import Path
 
 import workflow
 
-from llamake import layout, trees
+from llamake.base import layout, trees
 from llamake.shaders.generator import FOLDER
 
 EARLIER = {

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import zstandard
 
-from llamake import layout
+from llamake.base import layout
 from llamake.shaders import generator, spirv
-from llamake.tools import Tools
+from llamake.tooling.tools import Tools
 
 WITHIN_BUILD = Path("llama.cpp", generator.FOLDER).parent
 

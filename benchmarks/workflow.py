@@ -10,7 +10,8 @@ from typing import Any
 
 from measure import Measured, measure
 
-from llamake import files, layout, toolchain
+from llamake.base import files, layout
+from llamake.compiling import toolchain
 
 LOG = "run.log"
 MATRIX = ["*-cpu-*", "*-vulkan-*"]

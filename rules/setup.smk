@@ -3,8 +3,11 @@
 import atexit
 import re
 
-from llamake import layout, listings, runs, scheduling, sizing, zig
-from llamake.pipeline import Pipeline
+from llamake.base import layout
+from llamake.presets import listings
+from llamake.graph import runs, scheduling, sizing
+from llamake.compiling import zig
+from llamake.graph.pipeline import Pipeline
 from llamake.shaders import embedding
 
 pipeline = Pipeline(config, submitting=workflow.is_main_process)

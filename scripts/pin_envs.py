@@ -9,9 +9,10 @@ from pathlib import Path
 import rattler
 from rattler.exceptions import GatewayError, SolverError
 
-from llamake import envs, files
-from llamake.host import Host
-from llamake.registries import CHANNEL, with_rattler
+from llamake.base import files
+from llamake.fetch.registries import CHANNEL, with_rattler
+from llamake.matrix.host import Host
+from llamake.tooling import envs
 
 # For each build host: conda's name for it, the system that it may assume, and the tags of its wheels.
 HOSTS = {

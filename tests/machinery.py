@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from llamake import config, files, layout
+from llamake.base import files, layout
+from llamake.graph import config
 
 
 def write_run(folder, given, **decided):

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import zstandard
 
-from llamake import toolchain, zig
-from llamake.store import Store
-from llamake.tools import Tools
+from llamake.cache.store import Store
+from llamake.compiling import toolchain, zig
+from llamake.tooling.tools import Tools
 
 STANDIN = Path(__file__).with_name("standin")
 BASELINE = "x86_64-linux-cpu-kkkkk"

@@ -7,7 +7,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from llamake.errors import LlamakeError
+from llamake.base.errors import LlamakeError
 
 AMD_NODES = Path("/sys/class/kfd/kfd/topology/nodes")
 TIMEOUT_S = 120

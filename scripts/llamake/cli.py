@@ -6,7 +6,7 @@ import logging
 import sys
 from collections.abc import Sequence
 
-from llamake.errors import LlamakeError, explain
+from llamake.base.errors import LlamakeError, explain
 
 COMMANDS = {
     "run": "run Snakemake on the packaged workflow",

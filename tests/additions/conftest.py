@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from llamake import layout
-from llamake.job import Job
+from llamake.base import layout
+from llamake.graph.job import Job
 from machinery import write_run
 from workspace import Workspace
 

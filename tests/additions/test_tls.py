@@ -3,8 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from llamake import config, layout, lock, request, trees
-from llamake.errors import LlamakeError
+from llamake.base import layout, trees
+from llamake.base.errors import LlamakeError
+from llamake.fetch import lock
+from llamake.graph import config, request
 from llamake.steps import tls
 from machinery import git
 

@@ -4,10 +4,11 @@ import time
 
 import pytest
 
-from llamake import chatpage, files, layout, npm, process, trees
-from llamake.errors import LlamakeError
+from llamake.base import files, layout, process, trees
+from llamake.base.errors import LlamakeError
+from llamake.extras import chatpage, npm
 from llamake.steps import source, ui
-from llamake.tools import Tools
+from llamake.tooling.tools import Tools
 
 PAGE, INDEX = layout.addition("ui") / "dist" / "index.html", layout.addition_index("ui")
 BUILD = "ui/apps/chat/build.cjs"

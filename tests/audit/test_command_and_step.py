@@ -10,10 +10,11 @@ import pytest
 import zstandard
 
 from audit.workshop import TELLING, passes
-from llamake import cli, files, layout
+from llamake import cli
 from llamake.audit import formats, verdict
-from llamake.errors import LlamakeError
-from llamake.job import Job
+from llamake.base import files, layout
+from llamake.base.errors import LlamakeError
+from llamake.graph.job import Job
 from llamake.steps import audit as step
 from machinery import write_run
 

@@ -6,10 +6,10 @@ import pytest
 import yaml
 
 from audit.workshop import CATALOG, TELLING, Workshop, failure, passes, telling
-from llamake import catalog
 from llamake.audit import aarch64
 from llamake.audit.settings import RULES
-from llamake.catalog import Catalog
+from llamake.presets import catalog
+from llamake.presets.catalog import Catalog
 
 KK, KKKKK, LKKKK, YLKKK = (f"{a}-linux-cpu-{c}" for a, c in [
     ("aarch64", "kk"), ("x86_64", "kkkkk"), ("x86_64", "lkkkk"), ("x86_64", "ylkkk")

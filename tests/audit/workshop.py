@@ -6,9 +6,9 @@ from functools import cache
 
 from llamake.audit import rules, verdict
 from llamake.audit.settings import AuditSettings
-from llamake.catalog import Catalog
-from llamake.errors import LlamakeError
-from llamake.tools import Tools
+from llamake.base.errors import LlamakeError
+from llamake.presets.catalog import Catalog
+from llamake.tooling.tools import Tools
 
 CATALOG = Catalog.load()
 LOADERS = {"x86_64": "/lib64/ld-linux-x86-64.so.2", "aarch64": "/lib/ld-linux-aarch64.so.1"}

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from llamake import components, listings
-from llamake.catalog import BACKENDS, LATTICE, Catalog
-from llamake.errors import LlamakeError
+from llamake.base.errors import LlamakeError
+from llamake.presets import components, listings
+from llamake.presets.catalog import BACKENDS, LATTICE, Catalog
 
 REFERENCE = Path(__file__).parents[1] / "reference"
 

@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from llamake import config, documents, layout
-from llamake.errors import LlamakeError
+from llamake.base import documents, layout
+from llamake.base.errors import LlamakeError
+from llamake.graph import config
 
 SHA = "ab" * 32
 

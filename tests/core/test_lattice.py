@@ -6,10 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llamake import cli, documents, host
-from llamake.catalog import LATTICE
-from llamake.errors import LlamakeError
-from llamake.lattice import Lattice, Lattices
+from llamake import cli
+from llamake.base import documents
+from llamake.base.errors import LlamakeError
+from llamake.matrix import host
+from llamake.matrix.lattice import Lattice, Lattices
+from llamake.presets.catalog import LATTICE
 
 REFERENCE = json.loads((Path(__file__).parents[1] / "reference/lattice.json").read_text())
 LATTICES = documents.load(Lattices, LATTICE)

@@ -6,9 +6,9 @@ import random
 import pytest
 import zstandard
 
-from llamake import packing
+from llamake.cache.store import Store
+from llamake.packed import packing
 from llamake.shaders import spirv
-from llamake.store import Store
 
 
 def modules(count):

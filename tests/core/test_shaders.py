@@ -6,10 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from llamake import archives, cli, files, layout, registries, source
-from llamake.errors import LlamakeError
+from llamake import cli
+from llamake.base import archives, files, layout
+from llamake.base.errors import LlamakeError
+from llamake.fetch import registries, source
 from llamake.shaders import glslc, spirv, table
-from llamake.tools import Tools
+from llamake.tooling.tools import Tools
 from workspace import SHADERS, STANDIN
 
 TABLE_2024 = layout.WORKFLOW / "shaders/ggml-2024.yaml"

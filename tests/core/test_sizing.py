@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llamake import components, sizing
-from llamake.components import Kind
+from llamake.graph import sizing
+from llamake.presets import components
+from llamake.presets.components import Kind
 
 
 @pytest.fixture(scope="module")

@@ -13,9 +13,10 @@ from pathlib import Path
 
 import pytest
 
-from llamake import archives, files, layout, source, trees
-from llamake.errors import LlamakeError
-from llamake.origins import Origin
+from llamake.base import archives, files, layout, trees
+from llamake.base.errors import LlamakeError
+from llamake.fetch import source
+from llamake.fetch.origins import Origin
 from machinery import git
 from workspace import STANDIN
 

@@ -6,10 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from llamake import cli, files, keys, layout, upkeep
-from llamake.catalog import Catalog
-from llamake.errors import LlamakeError
-from llamake.store import Store
+from llamake import cli
+from llamake.base import files, layout
+from llamake.base.errors import LlamakeError
+from llamake.cache import keys, upkeep
+from llamake.cache.store import Store
+from llamake.presets.catalog import Catalog
 
 KEY, OTHER = "a" * 64, "b" * 64
 

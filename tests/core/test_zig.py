@@ -2,8 +2,9 @@
 
 from collections import Counter
 
-from llamake import process, zig
-from llamake.tools import Tools
+from llamake.base import process
+from llamake.compiling import zig
+from llamake.tooling.tools import Tools
 
 TRIPLE = "x86_64-linux-musl"
 

@@ -6,7 +6,7 @@ import pytest
 from llamake.gpu import provision
 from llamake.gpu.emulator import Emulator
 from llamake.gpu.runtime import Runtime
-from llamake.tools import default_cache
+from llamake.tooling.tools import default_cache
 
 
 @pytest.fixture(scope="session")

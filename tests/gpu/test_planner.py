@@ -3,7 +3,7 @@ import onnx
 import pytest
 
 from gpu.sketch import Sketch, kernels_of
-from llamake.errors import LlamakeError
+from llamake.base.errors import LlamakeError
 from llamake.gpu.emulator import Emulator
 from llamake.gpu.graph import Refusal
 from llamake.gpu.model import Model

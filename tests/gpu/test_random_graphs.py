@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from gpu.sketch import Sketch, assert_close
-from llamake.errors import LlamakeError
+from llamake.base.errors import LlamakeError
 from llamake.gpu.emulator import Emulator
 from llamake.gpu.session import Session
 

@@ -5,13 +5,13 @@ import shutil
 
 import pytest
 
+from llamake.base.layout import KERNEL_TABLE
 from llamake.gpu import selftest
 from llamake.gpu.block import Block
 from llamake.gpu.planner import make_plan
 from llamake.gpu.runtime import Runtime
-from llamake.layout import KERNEL_TABLE
 from llamake.shaders import glslc, table
-from llamake.tools import Tools
+from llamake.tooling.tools import Tools
 
 SMALL = Block(tokens=100, width=64, heads=4, key_heads=2, feed_forward=96)
 

@@ -8,12 +8,13 @@ from contextlib import chdir, contextmanager
 
 import pytest
 
-from llamake import layout, zig
 from llamake.backends.base import zig_target
-from llamake.host import Host
-from llamake.job import Job
+from llamake.base import layout
+from llamake.compiling import zig
+from llamake.graph.job import Job
+from llamake.matrix.host import Host
 from llamake.steps import helper
-from llamake.tools import Tools
+from llamake.tooling.tools import Tools
 from machinery import need, write_run
 
 HERE = str(Host.here())

@@ -4,11 +4,12 @@ import pytest
 import yaml
 
 from helpers import native
-from llamake import catalog, documents, files
 from llamake.audit import formats
-from llamake.errors import LlamakeError
+from llamake.base import documents, files
+from llamake.base.errors import LlamakeError
 from llamake.helpers import build, tables
-from llamake.tools import Tools
+from llamake.presets import catalog
+from llamake.tooling.tools import Tools
 
 FEATCODE = f"{native.HERE}-featcode"
 

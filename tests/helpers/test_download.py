@@ -8,9 +8,9 @@ import pytest
 
 from helpers import mirror
 from helpers.mirror import answer
-from llamake import files, progress
-from llamake.download import Limits, download
-from llamake.errors import LlamakeError
+from llamake.base import files, progress
+from llamake.base.errors import LlamakeError
+from llamake.fetch.download import Limits, download
 
 BODY = bytes(range(256)) * 1000
 LIMITS = Limits(max_bytes=1 << 20, attempts=3)

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from helpers import native
-from llamake import host
-from llamake.catalog import Catalog
+from llamake.matrix import host
+from llamake.presets.catalog import Catalog
 from machinery import need
 
 LATTICES = Catalog.load().lattices

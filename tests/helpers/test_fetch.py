@@ -8,9 +8,11 @@ import pytest
 
 from helpers import mirror, native
 from helpers.mirror import answer
-from llamake import artefacts, files, lock
-from llamake.errors import LlamakeError
+from llamake.base import files
+from llamake.base.errors import LlamakeError
+from llamake.fetch import lock
 from llamake.helpers import fetch
+from llamake.matrix import artefacts
 
 NAME = f"{native.HERE}-unzstd"
 FOLDER = "/angt/unzstd/releases"

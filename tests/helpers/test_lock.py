@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from llamake import lock
-from llamake.errors import LlamakeError
+from llamake.base.errors import LlamakeError
+from llamake.fetch import lock
 
 
 @pytest.fixture

@@ -6,10 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from llamake import cards, cmake, components, files, layout, toolchain
-from llamake.errors import LlamakeError
-from llamake.host import Host
-from llamake.tools import Tools
+from llamake import cards
+from llamake.base import files, layout
+from llamake.base.errors import LlamakeError
+from llamake.compiling import cmake, toolchain
+from llamake.matrix.host import Host
+from llamake.presets import components
+from llamake.tooling.tools import Tools
 
 LINUX, MAC = Host("x86_64", "linux"), Host("aarch64", "macos")
 

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from llamake import layout
+from llamake.base import layout
 from workspace import AVX2, BASELINE, Workspace
 
 PROFILE = ("--workflow-profile", "config/profiles/slurm")

@@ -6,8 +6,9 @@ import tarfile
 import pytest
 
 from audit.workshop import Workshop, failure, passes, telling
-from llamake import layout, toolchain
-from llamake.tools import Tools
+from llamake.base import layout
+from llamake.compiling import toolchain
+from llamake.tooling.tools import Tools
 from workspace import BASELINE
 
 AVX2, AVX_VNNI = "ylkkk", "qnkkk"

@@ -8,9 +8,9 @@ import signal
 import subprocess
 import time
 
-from llamake import files, layout
-from llamake.store import Store
-from llamake.tools import Tools
+from llamake.base import files, layout
+from llamake.cache.store import Store
+from llamake.tooling.tools import Tools
 from workspace import BASELINE, OFFLINE, Workspace
 
 CORE = "component/core-x86_64-linux-musl"

@@ -8,8 +8,9 @@ import sys
 
 import pytest
 
-from llamake import files, layout, toolchain, trees
-from llamake.tools import Tools
+from llamake.base import files, layout, trees
+from llamake.compiling import toolchain
+from llamake.tooling.tools import Tools
 from workspace import AVX2, BASELINE, OFFLINE, STANDIN
 
 CORE = "component/core-x86_64-linux-musl"

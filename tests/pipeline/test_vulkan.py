@@ -5,8 +5,8 @@ import shlex
 
 import pytest
 
-from llamake import files, layout
-from llamake.tools import Tools
+from llamake.base import files, layout
+from llamake.tooling.tools import Tools
 from workspace import SHADERS, VULKAN, Workspace
 
 SECOND = "x86_64-linux-vulkan-ylkkk"

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from llamake import layout, trees
+from llamake.base import layout, trees
 from workspace import Workspace
 
 

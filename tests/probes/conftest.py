@@ -3,7 +3,7 @@ import functools
 import pytest
 
 from helpers.native import HERE
-from llamake.catalog import Catalog
+from llamake.presets.catalog import Catalog
 from probes import rig
 
 

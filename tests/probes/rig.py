@@ -5,9 +5,10 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from llamake import layout, process, zig
 from llamake.backends.base import zig_target
-from llamake.tools import Tools
+from llamake.base import layout, process
+from llamake.compiling import zig
+from llamake.tooling.tools import Tools
 from machinery import need
 
 SOURCES = layout.WORKFLOW / "scripts" / "probes"

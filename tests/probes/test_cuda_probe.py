@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from helpers.native import HERE
-from llamake.errors import LlamakeError
+from llamake.base.errors import LlamakeError
 from probes.rig import MIB
 
 

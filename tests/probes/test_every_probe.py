@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from helpers import native
-from llamake import files
 from llamake.audit import formats
-from llamake.catalog import Catalog
-from llamake.errors import LlamakeError
+from llamake.base import files
+from llamake.base.errors import LlamakeError
+from llamake.presets.catalog import Catalog
 from machinery import need
 from probes import rig
 

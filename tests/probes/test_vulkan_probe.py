@@ -4,8 +4,9 @@ from dataclasses import replace
 import pytest
 
 from helpers import native
-from llamake import process, zig
-from llamake.tools import Tools
+from llamake.base import process
+from llamake.compiling import zig
+from llamake.tooling.tools import Tools
 from probes import rig
 from probes.rig import MIB
 

@@ -8,7 +8,7 @@ import threading
 from contextlib import contextmanager
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
-from llamake import files
+from llamake.base import files
 from machinery import need
 from release.stand_ins import script
 

@@ -4,8 +4,10 @@ import contextlib
 import json
 from functools import cache
 
-from llamake import artefacts, catalog, files, layout
-from llamake.job import Job
+from llamake.base import files, layout
+from llamake.graph.job import Job
+from llamake.matrix import artefacts
+from llamake.presets import catalog
 from llamake.shaders import table
 from llamake.steps import release
 from machinery import write_run

@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from llamake import cli, files, layout
-from llamake.tools import Tools
+from llamake import cli
+from llamake.base import files, layout
+from llamake.tooling.tools import Tools
 
 EXAMPLE = layout.WORKFLOW / "docs" / "examples" / "release.yml"
 REFERENCE = Path(__file__).parents[1] / "reference" / "CMakePresets.json"

@@ -9,7 +9,7 @@ import pytest
 
 from llamake import cli
 from llamake.release import installer, site
-from llamake.tools import Tools
+from llamake.tooling.tools import Tools
 from machinery import need
 from release import stand_ins
 from release.machine import Machine, serving

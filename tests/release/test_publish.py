@@ -3,8 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from llamake import cli, trees
-from llamake.errors import LlamakeError
+from llamake import cli
+from llamake.base import trees
+from llamake.base.errors import LlamakeError
 from llamake.release import site
 from release.stand_ins import make
 

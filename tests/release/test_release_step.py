@@ -2,11 +2,12 @@ import json
 
 import pytest
 
-from llamake import additions, files, layout, trees
 from llamake.backends.base import zig_target
-from llamake.errors import LlamakeError
+from llamake.base import files, layout, trees
+from llamake.base.errors import LlamakeError
+from llamake.extras import additions
 from llamake.release import licences, manifest
-from llamake.tools import Tools
+from llamake.tooling.tools import Tools
 from release.stand_ins import amend, make, prepare, seal, stored, the_catalog
 
 CPU = "x86_64-linux-cpu-ylkkk"

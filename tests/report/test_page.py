@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llamake import files, layout
+from llamake.base import files, layout
 from llamake.report import charts, page
 from llamake.report.charts import Chart, Mark
 from llamake.smoke import summary, verdicts

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from llamake import cli, layout
-from llamake.host import Host
+from llamake import cli
+from llamake.base import layout
+from llamake.matrix.host import Host
 from llamake.smoke import gpus
 from llamake.smoke.runner import Runner
 from machinery import write_run

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from llamake import cli, files, layout
+from llamake import cli
+from llamake.base import files, layout
 from llamake.release import manifest
 
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from llamake import files, layout
+from llamake.base import files, layout
 
 WRITE = """result=$(echo "$4" | sed 's/.*"result": "//; s/".*//')
 echo '{"status": "%s", "reason": "%s", "device": "Card", "launches": 20}' >"$result"

@@ -5,8 +5,9 @@ import json
 import gguf
 import pytest
 
-from llamake import config, files, layout
-from llamake.errors import LlamakeError
+from llamake.base import files, layout
+from llamake.base.errors import LlamakeError
+from llamake.graph import config
 from llamake.report import page
 from llamake.smoke import model
 

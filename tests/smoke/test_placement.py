@@ -7,12 +7,14 @@ import sys
 
 import pytest
 
-from llamake import cards, files, host
-from llamake.host import Host
+from llamake import cards
+from llamake.base import files
+from llamake.matrix import host
+from llamake.matrix.host import Host
 from llamake.smoke import emulators, gpus, machine, placement
 from llamake.smoke.runner import Lab, NotRun
 from llamake.smoke.settings import SmokeSettings
-from llamake.tools import Tools
+from llamake.tooling.tools import Tools
 
 
 @pytest.fixture

@@ -6,12 +6,12 @@ import gguf
 import numpy as np
 import pytest
 
-from llamake.host import Host
+from llamake.matrix.host import Host
 from llamake.smoke import gpus, level2, model, placement
 from llamake.smoke.reference import Model
 from llamake.smoke.runner import Lab, NotRun
 from llamake.smoke.settings import QUANTISATIONS, SmokeSettings
-from llamake.tools import Tools
+from llamake.tooling.tools import Tools
 
 
 @pytest.fixture

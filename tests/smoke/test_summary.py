@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from llamake import layout
-from llamake.errors import LlamakeError
+from llamake.base import layout
+from llamake.base.errors import LlamakeError
 from llamake.smoke import summary, verdicts
 
 SLOWER = '[ $1 != bench ] || { sed s/90,/9,/ "$prepared/speeds.json" | sed "s/80, 70/8, 7/"; exit; }'

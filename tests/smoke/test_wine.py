@@ -6,9 +6,10 @@ import shutil
 import pytest
 import zstandard
 
-from llamake import files, layout, process, zig
-from llamake.host import Host
-from llamake.tools import Tools
+from llamake.base import files, layout, process
+from llamake.compiling import zig
+from llamake.matrix.host import Host
+from llamake.tooling.tools import Tools
 
 PRESET, TRIPLE = "x86_64-windows-cpu-kkkkk", "x86_64-windows-gnu"
 SOURCE = r"""

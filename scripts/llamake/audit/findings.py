@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from llamake.errors import LlamakeError
+from llamake.base.errors import LlamakeError
 
 
 @dataclass

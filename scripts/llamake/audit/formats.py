@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from llamake.audit.program import Program
-from llamake.errors import LlamakeError
+from llamake.base.errors import LlamakeError
 
 MAX_BYTES = 2 << 30
 

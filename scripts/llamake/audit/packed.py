@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from llamake import unpacking
 from llamake.audit import formats
-from llamake.errors import LlamakeError
+from llamake.base.errors import LlamakeError
+from llamake.packed import unpacking
 
 
 @contextmanager

@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from llamake import documents
 from llamake.audit.settings import AuditSettings, Exemption, Glibc, Sets, Words, set_name
-from llamake.documents import Folded, Listed, Strict, Word
-from llamake.errors import LlamakeError
-from llamake.lattice import Lattice
-from llamake.preset import Preset
+from llamake.base import documents
+from llamake.base.documents import Folded, Listed, Strict, Word
+from llamake.base.errors import LlamakeError
+from llamake.matrix.lattice import Lattice
+from llamake.matrix.preset import Preset
 
 
 class Feature(Strict):

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from llamake import layout
-from llamake.documents import Folded, Listed, Strict, Word
-from llamake.origins import UserPath
+from llamake.base import layout
+from llamake.base.documents import Folded, Listed, Strict, Word
+from llamake.fetch.origins import UserPath
 
 RULES = layout.WORKFLOW / "config" / "audit.yaml"
 

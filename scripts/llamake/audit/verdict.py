@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from llamake import files
 from llamake.audit import formats, instructions, linking, paths
 from llamake.audit.findings import Findings
 from llamake.audit.program import Program
 from llamake.audit.rules import Promise
 from llamake.audit.symbols import Symbols
-from llamake.preset import Preset
+from llamake.base import files
+from llamake.matrix.preset import Preset
 
 FORMAT = 1
 

@@ -7,12 +7,14 @@ from typing import Annotated, ClassVar
 
 from pydantic import StringConstraints
 
-from llamake import envs, keys, process
-from llamake.documents import Folded, Listed, Strict, Word
-from llamake.host import Host
-from llamake.lattice import Lattice, Lattices
-from llamake.preset import PROBE, Preset
-from llamake.tools import Tools
+from llamake.base import process
+from llamake.base.documents import Folded, Listed, Strict, Word
+from llamake.cache import keys
+from llamake.matrix.host import Host
+from llamake.matrix.lattice import Lattice, Lattices
+from llamake.matrix.preset import PROBE, Preset
+from llamake.tooling import envs
+from llamake.tooling.tools import Tools
 
 Words = Annotated[list[Word], Listed]
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9_]+$"), Folded]

@@ -1,8 +1,8 @@
 """The CPU backend: one preset for each point of the lattice."""
 
 from llamake.backends.base import Backend, Target, zig_target
-from llamake.lattice import Lattice
-from llamake.preset import Preset
+from llamake.matrix.lattice import Lattice
+from llamake.matrix.preset import Preset
 
 
 class Cpu(Backend):

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from llamake import cards, process
+from llamake import cards
 from llamake.backends.base import Backend, Names, Target, native_programs
-from llamake.errors import LlamakeError
-from llamake.lattice import Lattice
-from llamake.preset import PROBE, Preset
-from llamake.tools import Tools
+from llamake.base import process
+from llamake.base.errors import LlamakeError
+from llamake.matrix.lattice import Lattice
+from llamake.matrix.preset import PROBE, Preset
+from llamake.tooling.tools import Tools
 
 _SPECS = "builtin.specs"
 # Without these, nvcc writes its process id into each object, and a hash of the source's folder into symbols.

@@ -2,10 +2,10 @@
 
 from llamake import cards
 from llamake.backends.base import Backend, Name, Target, native_programs, switch
-from llamake.documents import Strict
-from llamake.lattice import Lattice
-from llamake.preset import Preset
-from llamake.tools import Tools
+from llamake.base.documents import Strict
+from llamake.matrix.lattice import Lattice
+from llamake.matrix.preset import Preset
+from llamake.tooling.tools import Tools
 
 
 class Chip(Strict):

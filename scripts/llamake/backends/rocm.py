@@ -3,12 +3,13 @@
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from llamake import cards, layout
+from llamake import cards
 from llamake.backends.base import Backend, Names, Target, Words, native_programs, switch
-from llamake.errors import LlamakeError
-from llamake.lattice import Lattice
-from llamake.preset import PROBE, Preset
-from llamake.tools import Tools
+from llamake.base import layout
+from llamake.base.errors import LlamakeError
+from llamake.matrix.lattice import Lattice
+from llamake.matrix.preset import PROBE, Preset
+from llamake.tooling.tools import Tools
 
 _ROCWMMA = "GGML_HIP_ROCWMMA_FATTN"
 # AMD's own layout, then Debian's.

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from llamake.backends.base import Target, zig_target
 from llamake.backends.cpu import Cpu
-from llamake.preset import PROBE, Preset
+from llamake.matrix.preset import PROBE, Preset
 
 
 class Vulkan(Cpu):

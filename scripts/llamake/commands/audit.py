@@ -5,10 +5,11 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from llamake import config, documents
 from llamake.audit import packed, rules, verdict
-from llamake.catalog import Catalog
-from llamake.errors import LlamakeError
+from llamake.base import documents
+from llamake.base.errors import LlamakeError
+from llamake.graph import config
+from llamake.presets.catalog import Catalog
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,9 +4,11 @@ import argparse
 import re
 from pathlib import Path
 
-from llamake import config, documents, upkeep
-from llamake.errors import LlamakeError
-from llamake.store import Store
+from llamake.base import documents
+from llamake.base.errors import LlamakeError
+from llamake.cache import upkeep
+from llamake.cache.store import Store
+from llamake.graph import config
 
 _BYTES = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}

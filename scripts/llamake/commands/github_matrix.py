@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from llamake import catalog
+from llamake.presets import catalog
 from llamake.release import github
 
 

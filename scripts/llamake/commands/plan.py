@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 from pydantic import ByteSize, TypeAdapter
 
-from llamake import files
-from llamake.errors import LlamakeError
+from llamake.base import files
+from llamake.base.errors import LlamakeError
 from llamake.gpu.emulator import Emulator
 from llamake.gpu.graph import Refusal
 from llamake.gpu.model import Model

@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from llamake import layout
+from llamake.base import layout
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,9 +3,10 @@
 import argparse
 from pathlib import Path
 
-from llamake import catalog, documents
-from llamake.host import Host, arch_name
-from llamake.lattice import Lattices
+from llamake.base import documents
+from llamake.matrix.host import Host, arch_name
+from llamake.matrix.lattice import Lattices
+from llamake.presets import catalog
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

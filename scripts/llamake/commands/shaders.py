@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from llamake.shaders import glslc, header, table
-from llamake.tools import Tools
+from llamake.tooling.tools import Tools
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

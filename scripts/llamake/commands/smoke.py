@@ -5,16 +5,17 @@ import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from llamake import documents, files, keys, layout
-from llamake.catalog import Catalog
-from llamake.errors import LlamakeError
+from llamake.base import documents, files, layout
+from llamake.base.errors import LlamakeError
+from llamake.cache import keys
+from llamake.cache.store import Store
+from llamake.presets.catalog import Catalog
 from llamake.report import page
 from llamake.smoke import level1, level2, release_tree, summary, verdicts
 from llamake.smoke.runner import Lab
 from llamake.smoke.settings import SmokeSettings
 from llamake.smoke.verdicts import Verdict
-from llamake.store import Store
-from llamake.tools import Tools, default_cache
+from llamake.tooling.tools import Tools, default_cache
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

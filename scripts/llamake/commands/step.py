@@ -7,8 +7,8 @@ import pkgutil
 from pathlib import Path
 
 from llamake import steps
-from llamake.errors import LlamakeError, explain
-from llamake.job import Job
+from llamake.base.errors import LlamakeError, explain
+from llamake.graph.job import Job
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from llamake.errors import LlamakeError
+from llamake.base.errors import LlamakeError
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from math import prod
 
-from llamake.errors import LlamakeError
+from llamake.base.errors import LlamakeError
 from llamake.gpu.graph import ABSENT, Graph, Node, Value, permutation, slice_steps
 from llamake.gpu.plan import Array
 from llamake.gpu.planner import VIEWS

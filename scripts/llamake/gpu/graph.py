@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from llamake.errors import LlamakeError
+from llamake.base.errors import LlamakeError
 from llamake.gpu.plan import Array
 from llamake.gpu.walk import Shape
 

@@ -11,7 +11,7 @@ import onnx
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 from onnx import helper, numpy_helper
 
-from llamake.errors import LlamakeError, did_you_mean
+from llamake.base.errors import LlamakeError, did_you_mean
 from llamake.gpu.graph import Refusal, Value
 from llamake.gpu.plan import Array
 

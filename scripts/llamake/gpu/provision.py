@@ -1,9 +1,9 @@
 """The kernels' modules and a device, from the pinned tools. A release tree brings its own modules instead."""
 
+from llamake.base.layout import KERNEL_TABLE
 from llamake.gpu.adapter import Device, open_device
-from llamake.layout import KERNEL_TABLE
 from llamake.shaders import glslc, table
-from llamake.tools import Tools
+from llamake.tooling.tools import Tools
 
 
 def modules() -> dict[str, bytes]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import wgpu
 
-from llamake.errors import LlamakeError
+from llamake.base.errors import LlamakeError
 from llamake.gpu.adapter import Device
 from llamake.gpu.plan import Array, Launch, Plan
 from llamake.gpu.walk import tiles

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from llamake.errors import LlamakeError
+from llamake.base.errors import LlamakeError
 from llamake.gpu import emulator
 from llamake.gpu.adapter import Device
 from llamake.gpu.block import Block

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from llamake.errors import LlamakeError
+from llamake.base.errors import LlamakeError
 from llamake.gpu.batch import Batch, Inseparable
 from llamake.gpu.fusion import fuse
 from llamake.gpu.graph import Graph

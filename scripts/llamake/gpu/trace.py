@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper, shape_inference
 
-from llamake.errors import LlamakeError
+from llamake.base.errors import LlamakeError
 from llamake.gpu.graph import ABSENT, FLOAT, Graph, Node, Refusal, Value
 from llamake.gpu.model import Model, label
 from llamake.gpu.plan import Array

@@ -4,13 +4,14 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from llamake import files, layout, process, zig
-from llamake.artefacts import Artefact
 from llamake.backends.base import zig_target
-from llamake.errors import LlamakeError
+from llamake.base import files, layout, process
+from llamake.base.errors import LlamakeError
+from llamake.compiling import zig
+from llamake.graph.job import Job
 from llamake.helpers import tables
-from llamake.job import Job
-from llamake.tools import Tools
+from llamake.matrix.artefacts import Artefact
+from llamake.tooling.tools import Tools
 
 SOURCES = layout.WORKFLOW / "scripts" / "helpers"
 

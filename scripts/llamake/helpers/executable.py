@@ -6,9 +6,9 @@ import pefile
 from macholib import mach_o
 from macholib.MachO import MachO
 
-from llamake.artefacts import Artefact
 from llamake.audit import formats
-from llamake.errors import LlamakeError
+from llamake.base.errors import LlamakeError
+from llamake.matrix.artefacts import Artefact
 
 
 def check(file: Path, artefact: Artefact, url: str) -> None:

@@ -3,12 +3,13 @@
 import re
 from urllib.parse import urlsplit
 
-from llamake import documents, files, layout, lock
-from llamake.artefacts import Artefact
-from llamake.download import Limits, download, shown
-from llamake.errors import LlamakeError
+from llamake.base import documents, files, layout
+from llamake.base.errors import LlamakeError
+from llamake.fetch import lock
+from llamake.fetch.download import Limits, download, shown
+from llamake.graph.job import Job, cpu_seconds
 from llamake.helpers import executable
-from llamake.job import Job, cpu_seconds
+from llamake.matrix.artefacts import Artefact
 
 LIMITS = Limits(max_bytes=32 << 20, total_s=600)
 

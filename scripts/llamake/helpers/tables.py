@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from llamake import documents
-from llamake.detection import Detection
-from llamake.lattice import Lattice, Lattices
+from llamake.base import documents
+from llamake.matrix.detection import Detection
+from llamake.matrix.lattice import Lattice, Lattices
 
 
 def header(lattice_file: Path) -> str:

@@ -6,9 +6,9 @@ from typing import Any
 
 import yaml
 
-from llamake import documents, files
-from llamake.errors import LlamakeError
-from llamake.preset import Preset
+from llamake.base import documents, files
+from llamake.base.errors import LlamakeError
+from llamake.matrix.preset import Preset
 from llamake.release.outline import Outline
 
 PASSED_ON = ("llamacpp_version", "boringssl_version")

@@ -6,9 +6,9 @@ chooses by the lattice that a release was built with.
 
 from collections.abc import Iterator, Sequence
 
-from llamake import layout
-from llamake.lattice import Lattices
-from llamake.preset import Preset
+from llamake.base import layout
+from llamake.matrix.lattice import Lattices
+from llamake.matrix.preset import Preset
 
 FORMAT = 1
 SCRIPT = layout.WORKFLOW / "scripts" / "installer" / "install.sh"

@@ -9,10 +9,10 @@ from typing import Annotated
 
 from pydantic import Field, RootModel
 
-from llamake import documents, layout
 from llamake.backends.base import Target, Words
-from llamake.documents import Listed, Strict
-from llamake.tools import Tools
+from llamake.base import documents, layout
+from llamake.base.documents import Listed, Strict
+from llamake.tooling.tools import Tools
 
 log = logging.getLogger(__name__)
 

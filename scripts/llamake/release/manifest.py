@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints
 
-from llamake import documents, files
-from llamake.errors import LlamakeError
+from llamake.base import documents, files
+from llamake.base.errors import LlamakeError
 
 FORMAT = 1
 NAME = "manifest.json"

@@ -4,8 +4,8 @@ import json
 import re
 from typing import Any
 
-from llamake import layout
-from llamake.origins import Origin
+from llamake.base import layout
+from llamake.fetch.origins import Origin
 from llamake.release.manifest import Source
 
 _LOCAL_PATH = re.compile(r"""((?:^|[\s;=,"'])(?:-[A-Za-z]+)?)/[^\s;,"']+""")

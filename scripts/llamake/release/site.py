@@ -8,8 +8,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from llamake import files
-from llamake.errors import LlamakeError
+from llamake.base import files
+from llamake.base.errors import LlamakeError
 from llamake.release import manifest
 from llamake.release.manifest import Manifest
 

@@ -5,9 +5,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from llamake import documents, layout, unpacking
-from llamake.errors import LlamakeError
-from llamake.preset import Preset
+from llamake.base import documents, layout
+from llamake.base.errors import LlamakeError
+from llamake.matrix.preset import Preset
+from llamake.packed import unpacking
 from llamake.release.manifest import Audit, Needs, Smoke
 
 

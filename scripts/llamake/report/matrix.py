@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from llamake import layout
-from llamake.preset import Preset
+from llamake.base import layout
+from llamake.matrix.preset import Preset
 from llamake.smoke import verdicts
 from llamake.smoke.verdicts import FAILED, NOT_RUN, PASSED, Verdict
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import jinja2
 
-from llamake import files, layout
-from llamake.preset import Preset
+from llamake.base import files, layout
+from llamake.matrix.preset import Preset
 from llamake.report import charts, matrix, plots
 from llamake.report.matrix import Cell
 from llamake.smoke import summary, verdicts

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from llamake import files, layout
+from llamake.base import files, layout
 from llamake.shaders.generator import HEADER, Table
 
 FOLDER = layout.BUILD / "shaders"

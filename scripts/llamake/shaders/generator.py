@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from llamake import files, process
-from llamake.errors import LlamakeError
+from llamake.base import files, process
+from llamake.base.errors import LlamakeError
 from llamake.shaders.table import Variant
 
 FOLDER = "ggml/src/ggml-vulkan/vulkan-shaders"

@@ -9,13 +9,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from llamake import envs, files, keys, process
-from llamake.errors import LlamakeError
-from llamake.progress import Progress
+from llamake.base import files, process
+from llamake.base.errors import LlamakeError
+from llamake.base.progress import Progress
+from llamake.cache import keys
+from llamake.cache.store import Store
 from llamake.shaders import spirv
 from llamake.shaders.table import Variant
-from llamake.store import Store
-from llamake.tools import Tools
+from llamake.tooling import envs
+from llamake.tooling.tools import Tools
 
 _INCLUDE = re.compile(rb'#\s*include\s*["<]([^">\n]+)[">]')
 

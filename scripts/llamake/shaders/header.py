@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from llamake import files
+from llamake.base import files
 
 BYTES_PER_LINE = 12
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from pydantic import Field
 
-from llamake import documents
-from llamake.documents import Strict, Word
-from llamake.errors import LlamakeError, did_you_mean
+from llamake.base import documents
+from llamake.base.documents import Strict, Word
+from llamake.base.errors import LlamakeError, did_you_mean
 
 MAX_VARIANTS = 50_000
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from pydantic import RootModel
 
-from llamake import documents, files, layout, process
-from llamake.documents import Strict, Word
-from llamake.preset import Preset
+from llamake.base import documents, files, layout, process
+from llamake.base.documents import Strict, Word
+from llamake.matrix.preset import Preset
 from llamake.smoke import machine
 from llamake.smoke.runner import Lab, NotRun, Runner, Unprepared
 

@@ -11,9 +11,10 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from llamake import cards, files, process
-from llamake.errors import LlamakeError
-from llamake.preset import Preset
+from llamake import cards
+from llamake.base import files, process
+from llamake.base.errors import LlamakeError
+from llamake.matrix.preset import Preset
 from llamake.smoke import machine, vulkan_devices
 from llamake.smoke.runner import Lab, NotRun, Runner, Unprepared
 

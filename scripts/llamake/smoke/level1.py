@@ -7,8 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from llamake import files, layout, process
-from llamake.errors import LlamakeError
+from llamake.base import files, layout, process
+from llamake.base.errors import LlamakeError
 from llamake.smoke import gpus, machine, verdicts
 from llamake.smoke.runner import Lab, NotRun, Unprepared
 from llamake.smoke.verdicts import Cached, Verdict

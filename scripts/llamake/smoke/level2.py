@@ -3,9 +3,10 @@
 import json
 from pathlib import Path
 
-from llamake import files, unpacking
-from llamake.errors import LlamakeError
-from llamake.preset import Preset, executable_suffix
+from llamake.base import files
+from llamake.base.errors import LlamakeError
+from llamake.matrix.preset import Preset, executable_suffix
+from llamake.packed import unpacking
 from llamake.smoke import machine, placement, verdicts
 from llamake.smoke.runner import Lab, NotRun, Unprepared
 from llamake.smoke.verdicts import Cached, Verdict

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from llamake import process
-from llamake.errors import LlamakeError
+from llamake.base import process
+from llamake.base.errors import LlamakeError
 from llamake.smoke.reference import Floats, Tokens
 from llamake.smoke.runner import Lab, NotRun, Runner
 

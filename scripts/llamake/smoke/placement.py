@@ -1,8 +1,8 @@
 """Decides where a preset's binary runs on this machine, if anywhere."""
 
-from llamake import host
-from llamake.host import Host
-from llamake.preset import Preset
+from llamake.matrix import host
+from llamake.matrix.host import Host
+from llamake.matrix.preset import Preset
 from llamake.smoke import emulators, gpus, machine
 from llamake.smoke.runner import Lab, NotRun, Runner
 

@@ -8,7 +8,7 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
-from llamake.errors import LlamakeError
+from llamake.base.errors import LlamakeError
 
 Floats = NDArray[np.float32]
 Tokens = NDArray[np.int32]

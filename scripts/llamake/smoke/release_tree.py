@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from llamake import layout
-from llamake.catalog import Catalog
-from llamake.errors import LlamakeError
-from llamake.preset import Preset
+from llamake.base import layout
+from llamake.base.errors import LlamakeError
+from llamake.matrix.preset import Preset
+from llamake.presets.catalog import Catalog
 from llamake.release import manifest
 
 

@@ -5,10 +5,10 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from llamake.errors import LlamakeError
-from llamake.lattice import Lattices
+from llamake.base.errors import LlamakeError
+from llamake.matrix.lattice import Lattices
 from llamake.smoke.settings import SmokeSettings
-from llamake.tools import Tools
+from llamake.tooling.tools import Tools
 
 
 class NotRun(Exception):

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from llamake.documents import Listed, Strict
-from llamake.origins import UserPath
+from llamake.base.documents import Listed, Strict
+from llamake.fetch.origins import UserPath
 
 Quantisation = Annotated[
     Literal["F16", "Q8_0", "Q4_0", "Q4_K_M"], BeforeValidator(lambda name: str(name).strip().upper())

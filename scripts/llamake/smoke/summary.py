@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from llamake import documents, files, layout
-from llamake.errors import LlamakeError
-from llamake.preset import Preset
+from llamake.base import documents, files, layout
+from llamake.base.errors import LlamakeError
+from llamake.matrix.preset import Preset
 from llamake.smoke import verdicts
 from llamake.smoke.verdicts import FAILED, NOT_RUN, PASSED, Verdict
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from llamake.errors import LlamakeError
+from llamake.base.errors import LlamakeError
 from llamake.smoke import model
 from llamake.smoke.llama import Llama, Logits
 from llamake.smoke.reference import PAIRS_NEIGHBOURS, Floats, Model

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from llamake import files, layout
 from llamake.backends import vulkan
-from llamake.errors import LlamakeError
-from llamake.preset import Preset
+from llamake.base import files, layout
+from llamake.base.errors import LlamakeError
+from llamake.matrix.preset import Preset
 
 FORMAT = 1
 PASSED, FAILED, NOT_RUN = "passed", "failed", "not run"

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from llamake import files, layout
 from llamake.audit import paths, rules, verdict
 from llamake.audit.findings import Findings
-from llamake.job import Job
+from llamake.base import files, layout
+from llamake.graph.job import Job
 
 
 def run(job: Job, preset_name: str) -> None:

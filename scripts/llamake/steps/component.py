@@ -2,11 +2,14 @@
 
 from pathlib import Path
 
-from llamake import archives, cmake, components, files, keys, layout, recipe, sourcekeys, variables
-from llamake.components import Component, Kind
-from llamake.job import Job, cpu_seconds
+from llamake.base import archives, files, layout
+from llamake.cache import keys
+from llamake.compiling import cmake, recipe, sourcekeys, variables
+from llamake.fetch.source import Tree
+from llamake.graph.job import Job, cpu_seconds
+from llamake.presets import components
+from llamake.presets.components import Component, Kind
 from llamake.shaders import embedding
-from llamake.source import Tree
 
 
 def run(job: Job, name: str) -> None:

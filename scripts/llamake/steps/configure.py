@@ -3,8 +3,10 @@
 import importlib
 from pathlib import Path
 
-from llamake import pipeline, source, toolchain, variables, zig
-from llamake.job import Job
+from llamake.compiling import toolchain, variables, zig
+from llamake.fetch import source
+from llamake.graph import pipeline
+from llamake.graph.job import Job
 
 
 def run(job: Job, install_dir: str, build: str) -> None:

@@ -1,7 +1,7 @@
 """Level 1: the device, without llama.cpp."""
 
-from llamake import layout
-from llamake.job import Job
+from llamake.base import layout
+from llamake.graph.job import Job
 from llamake.smoke import level1, verdicts
 from llamake.smoke.runner import Lab
 

@@ -1,8 +1,9 @@
 """Put one featcode or unzstd into the release tree."""
 
-from llamake import artefacts, catalog
-from llamake.errors import LlamakeError, did_you_mean
-from llamake.job import Job
+from llamake.base.errors import LlamakeError, did_you_mean
+from llamake.graph.job import Job
+from llamake.matrix import artefacts
+from llamake.presets import catalog
 
 
 def run(job: Job, name: str) -> None:

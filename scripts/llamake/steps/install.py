@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from llamake import packing
-from llamake.job import Job
+from llamake.graph.job import Job
+from llamake.packed import packing
 
 
 def run(job: Job, binary: str, folder: str) -> None:

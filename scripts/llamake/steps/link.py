@@ -1,8 +1,10 @@
 """Link a preset's components into its stripped binary, and keep the link map as its symbols."""
 
-from llamake import archives, components, files, layout, toolchain
-from llamake.job import Job
-from llamake.recipe import Recipe
+from llamake.base import archives, files, layout
+from llamake.compiling import toolchain
+from llamake.compiling.recipe import Recipe
+from llamake.graph.job import Job
+from llamake.presets import components
 
 _PRINTS_A_MAP = ("linux", "freebsd")
 

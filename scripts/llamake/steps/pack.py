@@ -1,7 +1,8 @@
 """Compress one audited binary into the release tree."""
 
-from llamake import layout, packing
-from llamake.job import Job
+from llamake.base import layout
+from llamake.graph.job import Job
+from llamake.packed import packing
 
 
 def run(job: Job, name: str) -> None:

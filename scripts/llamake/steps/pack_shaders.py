@@ -1,7 +1,8 @@
 """Compress the SPIR-V ahead of the Vulkan binaries, which then find their shared frame in the store."""
 
-from llamake import layout, packing
-from llamake.job import Job
+from llamake.base import layout
+from llamake.graph.job import Job
+from llamake.packed import packing
 from llamake.shaders import embedding
 
 

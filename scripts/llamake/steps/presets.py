@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
-from llamake import files, layout, listings, toolchain
-from llamake.errors import LlamakeError
-from llamake.job import Job
+from llamake.base import files, layout
+from llamake.base.errors import LlamakeError
+from llamake.compiling import toolchain
+from llamake.graph.job import Job
+from llamake.presets import listings
 
 _OURS = b"# Part of llamake."
 

@@ -6,12 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from llamake import artefacts, catalog, files, layout
-from llamake.artefacts import Artefact
 from llamake.backends import vulkan
 from llamake.backends.base import Target, zig_target
-from llamake.job import Job
-from llamake.preset import Preset
+from llamake.base import files, layout
+from llamake.graph.job import Job
+from llamake.matrix import artefacts
+from llamake.matrix.artefacts import Artefact
+from llamake.matrix.preset import Preset
+from llamake.presets import catalog
 from llamake.release import installer, licences, manifest, provenance, verdicts
 from llamake.release.manifest import File, Kind, Manifest, Source
 from llamake.shaders import table

@@ -6,10 +6,13 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from llamake import components, files, layout, source, toolchain
-from llamake.errors import LlamakeError
-from llamake.job import Job
-from llamake.preset import Preset
+from llamake.base import files, layout
+from llamake.base.errors import LlamakeError
+from llamake.compiling import toolchain
+from llamake.fetch import source
+from llamake.graph.job import Job
+from llamake.matrix.preset import Preset
+from llamake.presets import components
 from llamake.shaders import embedding
 
 log = logging.getLogger(__name__)

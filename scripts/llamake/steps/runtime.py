@@ -1,7 +1,8 @@
 """Build zig's runtime libraries for one triple."""
 
-from llamake import files, zig
-from llamake.job import Job
+from llamake.base import files
+from llamake.compiling import zig
+from llamake.graph.job import Job
 
 
 def run(job: Job, triple: str, language: str) -> None:

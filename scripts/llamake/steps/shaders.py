@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from llamake import files, layout
-from llamake.job import Job, cpu_seconds
+from llamake.base import files, layout
+from llamake.graph.job import Job, cpu_seconds
 from llamake.shaders import embedding, generator, glslc, table
 
 

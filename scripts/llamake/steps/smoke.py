@@ -1,7 +1,7 @@
 """Level 2 for one preset."""
 
-from llamake import layout
-from llamake.job import Job
+from llamake.base import layout
+from llamake.graph.job import Job
 from llamake.smoke import level2, verdicts
 from llamake.smoke.runner import Lab
 

@@ -1,7 +1,7 @@
 """Gathers the verdicts into reports/smoke.json."""
 
-from llamake import files, layout
-from llamake.job import Job
+from llamake.base import files, layout
+from llamake.graph.job import Job
 from llamake.smoke import summary
 
 

@@ -1,7 +1,8 @@
 """Fetch, verify and patch the source."""
 
-from llamake import files, source
-from llamake.job import Job
+from llamake.base import files
+from llamake.fetch import source
+from llamake.graph.job import Job
 
 
 def run(job: Job) -> None:

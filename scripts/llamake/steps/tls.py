@@ -1,8 +1,9 @@
 """Fetch and verify BoringSSL."""
 
-from llamake import additions, source
-from llamake.errors import LlamakeError
-from llamake.job import Job
+from llamake.base.errors import LlamakeError
+from llamake.extras import additions
+from llamake.fetch import source
+from llamake.graph.job import Job
 
 
 def run(job: Job) -> None:

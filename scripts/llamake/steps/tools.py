@@ -1,7 +1,8 @@
 """Install one pinned environment, or check the installed one."""
 
-from llamake import envs, files, layout
-from llamake.job import Job
+from llamake.base import files, layout
+from llamake.graph.job import Job
+from llamake.tooling import envs
 
 
 def run(job: Job, name: str) -> None:

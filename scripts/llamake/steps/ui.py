@@ -1,8 +1,10 @@
 """Build the chat page, once for all presets."""
 
-from llamake import additions, archives, chatpage, files, layout, sourcekeys
-from llamake.job import Job
-from llamake.source import Tree
+from llamake.base import archives, files, layout
+from llamake.compiling import sourcekeys
+from llamake.extras import additions, chatpage
+from llamake.fetch.source import Tree
+from llamake.graph.job import Job
 
 
 def run(job: Job) -> None:

@@ -1,10 +1,12 @@
 """Ask the source's own generator for its table of shader variants."""
 
-from llamake import cmake, components, layout, sourcekeys, variables
-from llamake.errors import LlamakeError
-from llamake.job import Job
+from llamake.base import layout
+from llamake.base.errors import LlamakeError
+from llamake.compiling import cmake, sourcekeys, variables
+from llamake.fetch.source import Tree
+from llamake.graph.job import Job
+from llamake.presets import components
 from llamake.shaders import embedding, generator, glslc
-from llamake.source import Tree
 
 
 def run(job: Job) -> None:

@@ -1,0 +1,1 @@
+"""Files, processes, documents and errors: what every other layer uses."""

@@ -1,0 +1,93 @@
+"""Archives: unpacking those of others safely, and writing our own with fixed bytes."""
+
+import lzma
+import shutil
+import sys
+import zipfile
+import zlib
+from collections.abc import Iterable, Mapping
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, TypeVar
+
+from llamake.base import files
+from llamake.base.errors import LlamakeError
+
+# Extraction filters came with 3.11.4, and Debian 12 has 3.11.2.
+if TYPE_CHECKING or sys.version_info >= (3, 11, 4):
+    import tarfile
+else:
+    from backports import tarfile
+
+MAX_BYTES = 4 << 30
+MAX_MEMBERS = 200_000
+
+T = TypeVar("T")
+
+
+def unpack(archive: Path, target: Path, label: str = "") -> None:
+    """Unpack a tar or zip file. A member that would land outside `target` is refused."""
+    label = label or str(archive)
+    try:
+        if not tarfile.is_tarfile(archive):
+            _unzip(archive, target, label)
+            return
+        with tarfile.open(archive) as tar:
+            members = _checked(((member.name, member.size, member) for member in tar), label)
+            tar.extractall(target, members, filter="data")
+    except tarfile.FilterError as error:
+        raise _outside(label, error.tarinfo.name) from None
+    except (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise LlamakeError(
+            f"{label} is not a whole tar or zip archive ({error})",
+            "check that the address is that of an archive",
+        ) from None
+
+
+def _unzip(archive: Path, target: Path, label: str) -> None:
+    with zipfile.ZipFile(archive) as zipped:
+        members = ((member.filename, member.file_size, member) for member in zipped.infolist())
+        for member in _checked(members, label):
+            path = Path(zipped.extract(member, target))
+            if member.external_attr >> 16 & 0o100:
+                path.chmod(0o755)
+
+
+def _checked(members: Iterable[tuple[str, int, T]], label: str) -> Iterable[T]:
+    total = 0
+    for count, (name, size, member) in enumerate(members, 1):
+        total += size
+        if name.startswith("/") or ".." in PurePosixPath(name).parts:
+            raise _outside(label, name)
+        check_size(count, total, label)
+        yield member
+
+
+def check_size(count: int, size: int, label: str) -> None:
+    if count > MAX_MEMBERS or size > MAX_BYTES:
+        raise LlamakeError(
+            f"{label} holds more than {MAX_MEMBERS:,} files or {MAX_BYTES >> 30} GiB",
+            "llama.cpp is about 5,000 files and 200 MB; leave out what is not source",
+        )
+
+
+def _outside(label: str, member: str) -> LlamakeError:
+    return LlamakeError(
+        f'{label} is refused: its member "{member}" is no plain file within its folder',
+        "use an archive without absolute names, `..`, devices or links that lead out",
+    )
+
+
+def pack(members: Mapping[str, Path], target: Path) -> None:
+    """Write a tar file that depends on names and contents alone."""
+    with files.aside(target) as temporary, tarfile.open(temporary, "w") as tar:
+        for name, path in sorted(members.items()):
+            member = tarfile.TarInfo(name)
+            member.size = path.stat().st_size
+            member.mode = 0o755 if files.is_executable(path) else 0o644
+            with path.open("rb") as file:
+                tar.addfile(member, file)
+
+
+def unpack_fresh(archive: Path, target: Path) -> None:
+    shutil.rmtree(target, ignore_errors=True)
+    unpack(archive, target)

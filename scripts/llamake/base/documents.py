@@ -1,0 +1,137 @@
+"""YAML and JSON that people write, read into strict models."""
+
+import io
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+
+from llamake.base.errors import LlamakeError, did_you_mean
+
+MAX_BYTES = 4 << 20
+MAX_DEPTH = 32
+MAX_NODES = 500_000
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def _fold(value: object) -> object:
+    return str(value).strip().lower() if isinstance(value, str | int) else value
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str | int | Path) else value
+
+
+Folded = BeforeValidator(_fold)
+Listed = BeforeValidator(_listed)
+Word = Annotated[str, Folded]
+"""A name whose letter case and quoting do not matter: `90`, `"90"`, `AVX2`."""
+
+
+class Strict(BaseModel):
+    """A model whose keys have any letter case, may be left empty, and must be known."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            return data
+        folded = fold_keys(data)
+        for key in folded:
+            if key not in cls.model_fields:
+                hint = did_you_mean(key, cls.model_fields)
+                raise ValueError(f'unknown key "{key}"\n{hint}the keys are {", ".join(cls.model_fields)}')
+        return {key: value for key, value in folded.items() if value is not None}
+
+
+def fold_keys(data: Mapping[Any, Any]) -> dict[str, Any]:
+    """Lower-case keys. Of two spellings the later wins, as `--config` wins over a file."""
+    return {str(key).strip().lower(): value for key, value in data.items()}
+
+
+def validate(model: type[M], data: object, origin: str) -> M:
+    """`data` as a model, or an error that names the first faulty key."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(str(part) for part in fault["loc"])
+        cause, _, remedy = fault["msg"].removeprefix("Value error, ").partition("\n")
+        if fault["type"] not in ("value_error", "missing"):
+            cause = f"{cause[0].lower()}{cause[1:]}, not {fault['input']!r:.80}"
+        raise LlamakeError(
+            ": ".join(filter(None, [origin, place, cause])), remedy or f"correct that in {origin}"
+        ) from None
+
+
+def load(model: type[M], path: Path) -> M:
+    return validate(model, read_yaml(path), str(path))
+
+
+def read_yaml(path: Path) -> Any:
+    """A YAML file's data. Every scalar but an empty one stays text, so `no` and `1.10` stay as spelled."""
+    if path.stat().st_size > MAX_BYTES:
+        raise LlamakeError(f"{path} is larger than {MAX_BYTES >> 20} MiB", "is it the right file?")
+    try:
+        return _Reader(path).document()
+    except yaml.YAMLError as error:
+        raise LlamakeError(f"{path} is not valid YAML", str(error)) from None
+
+
+class _Reader:
+    """Builds data from parser events, so that the limits hold before time or memory is spent."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._events = yaml.parse(io.BytesIO(path.read_bytes()), Loader=yaml.CBaseLoader)
+        self._anchors: dict[str | None, tuple[Any, int]] = {}
+        self._nodes = 0
+
+    def document(self) -> Any:
+        roots = [self._node(event, 0) for event in self._events if isinstance(event, yaml.NodeEvent)]
+        roots = [root for root in roots if root is not None]
+        if len(roots) > 1:
+            raise LlamakeError(f"{self._path} holds several YAML documents", "remove the `---` between them")
+        return roots[0] if roots else {}
+
+    def _node(self, event: Any, depth: int) -> Any:
+        before = self._nodes
+        self._nodes += 1
+        if depth > MAX_DEPTH:
+            raise self._refusal(event, f"nested more than {MAX_DEPTH} deep")
+        if self._nodes > MAX_NODES:
+            raise self._refusal(event, f"more than {MAX_NODES:,} values, with aliases expanded")
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise self._refusal(event, f'the alias "{event.anchor}" is not defined (quote a leading *)')
+            value, size = self._anchors[event.anchor]
+            self._nodes += size
+            return value
+        if isinstance(event, yaml.ScalarEvent):
+            value = None if not event.style and event.value in ("", "~", "null") else event.value
+        else:
+            items = []
+            while not isinstance(child := next(self._events), yaml.CollectionEndEvent):
+                items.append(self._node(child, depth + 1))
+            value = self._mapping(event, items) if isinstance(event, yaml.MappingStartEvent) else items
+        self._anchors[event.anchor] = value, self._nodes - before
+        return value
+
+    def _mapping(self, event: Any, items: list[Any]) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        for key, value in zip(items[::2], items[1::2], strict=True):
+            if not isinstance(key, str):
+                raise self._refusal(event, "a key is not text (quote a value that begins with {)")
+            if key in mapping:
+                raise self._refusal(event, f'the key "{key}" is given twice')
+            mapping[key] = value
+        merged = mapping.pop("<<") if isinstance(mapping.get("<<"), dict) else {}
+        return {**merged, **mapping}
+
+    def _refusal(self, event: Any, why: str) -> LlamakeError:
+        return LlamakeError(f"{self._path}, line {event.start_mark.line + 1}: {why}", "correct the file")

@@ -1,0 +1,60 @@
+"""Where things are. Paths under the working directory are relative to it."""
+
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries the workflow inside the package; a checkout has it two folders up.
+WORKFLOW = PACKAGE / "workflow" if (PACKAGE / "workflow").is_dir() else PACKAGE.parents[1]
+TOOLCHAINS = WORKFLOW / "toolchains"
+KERNEL_TABLE = WORKFLOW / "shaders" / "kernels.yaml"
+
+BUILD = Path("build")
+OUTPUT = Path("output")
+REPORTS = Path("reports")
+LOCK = Path("llamake.lock")
+
+RUN = BUILD / "run.json"
+REQUEST = BUILD / "request"
+SOURCE = BUILD / "source"
+SOURCE_INDEX = BUILD / "source.json"
+JOURNAL = BUILD / "journal"
+RUN_REPORT = REPORTS / "run.json"
+SMOKE_REPORT = REPORTS / "smoke.json"
+REPRODUCE_REPORT = REPORTS / "reproduce.json"
+DEVICE_VERDICT = BUILD / "smoke" / "device.json"
+PROJECT = BUILD / "llamake.cmake"
+PACKED_SHADERS = BUILD / "shaders" / "modules.zst"
+KERNELS = OUTPUT / "smoke"
+SCRATCH_PREFIX = "scratch-"
+
+
+def addition(name: str) -> Path:
+    """The folder of BoringSSL's source (`tls`) or of the built chat page (`ui`)."""
+    return BUILD / name
+
+
+def addition_index(name: str) -> Path:
+    """Stands for that folder's content."""
+    return BUILD / f"{name}.json"
+
+
+def tools_stamp(env: str) -> Path:
+    return BUILD / "tools" / f"{env}.json"
+
+
+def linked(preset: str) -> Path:
+    """The stripped binary of a preset."""
+    return BUILD / "linked" / preset / "binary"
+
+
+def symbols(preset: str) -> Path:
+    """The symbols of that binary, which stay outside the release tree."""
+    return BUILD / "linked" / preset / "symbols"
+
+
+def audit_verdict(preset: str) -> Path:
+    return BUILD / "audit" / f"{preset}.json"
+
+
+def smoke_verdict(preset: str) -> Path:
+    return BUILD / "smoke" / f"{preset}.json"

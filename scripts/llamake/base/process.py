@@ -1,0 +1,92 @@
+"""Runs tools in an environment that nothing leaks into."""
+
+import logging
+import os
+import shlex
+import signal
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import IO
+
+from llamake.base.errors import LlamakeError
+
+log = logging.getLogger(__name__)
+
+FIXED_ENVIRONMENT = {
+    "PATH": "/usr/bin:/bin",
+    "HOME": "/nonexistent",
+    "LC_ALL": "C",
+    "TZ": "UTC",
+    "SOURCE_DATE_EPOCH": "315532800",
+}
+# These choose the SDK on macOS, so they are let through, and enter every key.
+LET_THROUGH = ("DEVELOPER_DIR", "SDKROOT")
+SHOWN_LINES = 40
+SHOWN_COLUMNS = 300
+
+
+def passed_environment() -> dict[str, str]:
+    return {name: os.environ[name] for name in LET_THROUGH if name in os.environ}
+
+
+def environment(extra: Mapping[str, str | Path] | None = None) -> dict[str, str]:
+    return (
+        FIXED_ENVIRONMENT | passed_environment() | {name: str(text) for name, text in (extra or {}).items()}
+    )
+
+
+def run(
+    command: Sequence[str | Path],
+    what: str,
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str | Path] | None = None,
+    watch: Callable[[str], None] | None = None,
+    stdout: IO[bytes] | None = None,
+    remedy: str = "",
+) -> str:
+    """Run a tool and return all that it printed. `watch` sees each line as it comes.
+
+    With `stdout`, its standard output goes to that file, and only its errors are returned.
+    A failure is an error that begins with `what` and quotes the tool.
+    """
+    log.debug("$ %s", shlex.join(map(str, command)))
+    lines = []
+    with subprocess.Popen(
+        command,
+        cwd=cwd,
+        env=environment(env),
+        stdin=subprocess.DEVNULL,
+        stdout=stdout or subprocess.PIPE,
+        stderr=subprocess.PIPE if stdout else subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+        umask=0o022,
+    ) as child:
+        for line in child.stdout or child.stderr or ():
+            lines.append(line)
+            if watch:
+                watch(line)
+    output = "".join(lines)
+    if child.returncode or watch is None:
+        log.debug("%s", output[-100_000:])
+    if child.returncode:
+        quoted = "\n".join(filter(None, [_excerpt(output), remedy]))
+        raise LlamakeError(f"{what} failed: {Path(command[0]).name} {ending(child.returncode)}", quoted)
+    return output
+
+
+def ending(status: int) -> str:
+    """How a process ended, in words."""
+    return f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
+
+
+def _excerpt(output: str) -> str:
+    """The lines from the first failure on, or else the last ones."""
+    lines = [line[:SHOWN_COLUMNS] for line in output.splitlines() if line.strip()]
+    failures = (index for index, line in enumerate(lines) if line.startswith(("FAILED:", "CMake Error")))
+    first = next(failures, max(len(lines) - SHOWN_LINES, 0))
+    error = next((index for index in range(first, len(lines)) if "error:" in lines[index]), first)
+    start = max(first, error - SHOWN_LINES // 4)
+    return "\n".join(lines[start : start + SHOWN_LINES])

@@ -1,0 +1,199 @@
+"""The content store: results by key, safe for several runs, users and nodes on one file system.
+
+    store-v1/objects/ab/ab...    a file's bytes, as zstd, named by their hash
+    store-v1/entries/cd/cd...    a key's result: a checksum line, then JSON that names objects
+    store-v1/reads/ef/ef.../*    the lists of source files that a step has been seen to read
+
+Everything is written aside and renamed, objects before their entry, so nothing needs a lock.
+"""
+
+import errno
+import hashlib
+import io
+import json
+import logging
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import zstandard
+
+from llamake.base import files
+from llamake.base.errors import LlamakeError
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+_CHUNK = 1 << 20
+
+
+class Damaged(Exception):
+    """Something in the store is missing, cut or altered."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    key: str
+    objects: dict[str, str]
+    """The hash of each output, by name."""
+    executable: list[str]
+    cpu_s: float
+    """What it cost to make."""
+
+
+def make_shared(cache: Path, folder: Path) -> None:
+    """Make a folder in the cache with the cache's own permissions, whatever this user's umask."""
+    if folder.is_dir():
+        return
+    if folder == cache:
+        cache.mkdir(parents=True, exist_ok=True)
+        return
+    make_shared(cache, folder.parent)
+    with suppress(FileExistsError):
+        folder.mkdir()
+        # Without the sticky bit, so that any user can replace a damaged entry.
+        folder.chmod(cache.stat().st_mode & 0o2777)
+
+
+@contextmanager
+def writing_to(cache: Path) -> Iterator[None]:
+    """Explain a full or unwritable cache."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            remedy = (
+                "free some space, e.g. with `llamake cache gc --size 10G`, and run the same command again"
+            )
+        elif error.errno in (errno.EACCES, errno.EROFS, errno.ENOTDIR, errno.EEXIST):
+            remedy = "set `cache` to a folder that you can write to"
+        else:
+            raise
+        raise LlamakeError(f"cannot write to the cache {cache}: {error.strerror}", remedy) from None
+
+
+class Store:
+    def __init__(self, cache: Path) -> None:
+        self.cache = cache
+        self.root = cache / f"store-v{FORMAT}"
+
+    def path(self, kind: str, name: str) -> Path:
+        return self.root / kind / name[:2] / name
+
+    def check_writable(self) -> None:
+        with self._writing(self.root / "format") as file:
+            file.write(f"{FORMAT}\n".encode())
+
+    def save(self, key: str, outputs: Mapping[str, Path | bytes], cpu_s: float = 0.0) -> None:
+        """Keep files, or bytes, as the result of a key."""
+        objects = {name: self._save_object(output) for name, output in outputs.items()}
+        runnable = [
+            name for name, out in outputs.items() if isinstance(out, Path) and files.is_executable(out)
+        ]
+        text = json.dumps(asdict(Entry(key, objects, runnable, cpu_s)))
+        with self._writing(self.path("entries", key)) as file:
+            file.write(f"{files.digest(text.encode())}\n{text}".encode())
+
+    def restore(self, key: str, outputs: Mapping[str, Path]) -> Entry | None:
+        """Copy a result to its files: all of them, or none if it is absent or damaged."""
+        with self._checking(key), ExitStack() as pending:
+            if entry := self.entry(key):
+                for name, path in outputs.items():
+                    temporary = pending.enter_context(files.aside(path, executable=name in entry.executable))
+                    with temporary.open("wb") as file:
+                        self.copy_object(entry.objects[name], file)
+            return entry
+        return None
+
+    def load(self, key: str) -> tuple[bytes, Entry] | None:
+        """The bytes of a result with one output."""
+        with self._checking(key):
+            if entry := self.entry(key):
+                (name,) = entry.objects.values()
+                self.copy_object(name, content := io.BytesIO())
+                return content.getvalue(), entry
+        return None
+
+    def entry(self, key: str) -> Entry | None:
+        try:
+            checksum, _, text = self.path("entries", key).read_bytes().partition(b"\n")
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        if checksum != files.digest(text).encode() or (entry := Entry(**json.loads(text))).key != key:
+            raise Damaged("its record is cut or altered")
+        return entry
+
+    def copy_object(self, name: str, target: BinaryIO | None) -> None:
+        """Check an object while copying it; a damaged one is dropped."""
+        path = self.path("objects", name)
+        found = hashlib.sha256()
+        try:
+            with path.open("rb") as file, suppress(zstandard.ZstdError):
+                for chunk in zstandard.ZstdDecompressor().read_to_iter(file, _CHUNK, _CHUNK):
+                    found.update(chunk)
+                    if target:
+                        target.write(chunk)
+        except FileNotFoundError:
+            raise Damaged(f"its object {name[:12]} is missing") from None
+        if found.hexdigest() != name:
+            with suppress(OSError):
+                path.unlink()
+            raise Damaged(f"its object {name[:12]} is cut or altered")
+
+    def drop(self, key: str, why: Damaged) -> None:
+        log.warning("warning: store entry %s is damaged (%s); it is dropped, to be rebuilt", key[:12], why)
+        with suppress(OSError):
+            self.path("entries", key).unlink()
+
+    def note_reads(self, key: str, names: list[str]) -> None:
+        """Remember one list of the source files that the step with this key reads."""
+        text = json.dumps(sorted(names)).encode()
+        with self._writing(self.path("reads", key) / files.digest(text)) as file:
+            file.write(text)
+
+    def reads(self, key: str) -> Iterator[list[str]]:
+        """Each such list. They only suggest which entries to look for, so a lost one costs time alone."""
+        for path in sorted(self.path("reads", key).glob("[0-9a-f]*")):
+            with suppress(FileNotFoundError):
+                if files.digest(text := path.read_bytes()) == path.name:
+                    with suppress(OSError):
+                        os.utime(path)
+                    yield json.loads(text)
+                else:
+                    log.warning(
+                        "warning: the store's list %s is damaged; it is to be rebuilt", path.name[:12]
+                    )
+
+    def _save_object(self, output: Path | bytes) -> str:
+        name = files.file_digest(output) if isinstance(output, Path) else files.digest(output)
+        with (
+            output.open("rb") if isinstance(output, Path) else io.BytesIO(output) as source,
+            self._writing(self.path("objects", name)) as file,
+            zstandard.ZstdCompressor(level=1).stream_writer(file, closefd=False) as packer,
+        ):
+            shutil.copyfileobj(source, packer, _CHUNK)
+        return name
+
+    @contextmanager
+    def _writing(self, path: Path) -> Iterator[BinaryIO]:
+        with writing_to(self.cache):
+            make_shared(self.cache, path.parent)
+            with files.aside(path) as temporary, temporary.open("wb") as file:
+                yield file
+            # A shared cache lets each user mark an entry as used.
+            with suppress(OSError):
+                path.chmod(self.cache.stat().st_mode & 0o666)
+
+    @contextmanager
+    def _checking(self, key: str) -> Iterator[None]:
+        try:
+            yield
+        except Damaged as why:
+            self.drop(key, why)
+        else:
+            with suppress(OSError):
+                os.utime(self.path("entries", key))

@@ -1,0 +1,43 @@
+"""`llamake.lock`: the pins that first fetches wrote, for downloads that config does not pin."""
+
+import json
+import logging
+from pathlib import Path
+
+from pydantic import Field
+
+from llamake.base import documents, files, layout
+from llamake.base.errors import LlamakeError
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+
+
+class _Lock(documents.Strict):
+    format: int
+    pins: dict[str, dict[str, str]] = Field(default_factory=dict)
+
+
+def pinned(name: str, path: Path = layout.LOCK) -> dict[str, str] | None:
+    return pins(path).get(name)
+
+
+def pin(name: str, facts: dict[str, str], path: Path = layout.LOCK) -> None:
+    """Record what a first fetch found, and say so."""
+    with files.locked(path.parent / layout.BUILD / ".pinning"):
+        lock = {"format": FORMAT, "pins": pins(path) | {name: facts}}
+        files.write(path, json.dumps(lock, indent=2, sort_keys=True) + "\n")
+    found = ", ".join(f"{key} {value}" for key, value in facts.items())
+    log.warning("first fetch of %s: pinned in %s as %s", name, path, found)
+
+
+def pins(path: Path = layout.LOCK) -> dict[str, dict[str, str]]:
+    """Every pin, by name."""
+    if not path.exists():
+        return {}
+    data = documents.read_yaml(path)
+    # Before the rest is validated: a later format may have other keys.
+    if isinstance(data, dict) and (found := data.get("format", str(FORMAT))) != str(FORMAT):
+        raise LlamakeError(f"{path} has format {found}, which this llamake cannot read", "upgrade llamake")
+    return documents.validate(_Lock, data, str(path)).pins

@@ -1,0 +1,48 @@
+"""The forms in which config names a source tree."""
+
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, StringConstraints, model_validator
+
+from llamake.base.documents import Folded, Strict
+
+Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$"), Folded]
+UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+"""A path from config: relative to the working directory, with `~` expanded."""
+
+_FORMS = ({"folder"}, {"url", "sha256"}, {"git", "rev"}, {"pypi", "sha256"})
+
+
+class Origin(Strict):
+    folder: UserPath | None = None
+    url: str = ""
+    git: str = ""
+    rev: str = ""
+    pypi: str = ""
+    sha256: Sha256 | None = None
+    subdir: str = ""
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        given = {key for key, value in self if value and key != "subdir"}
+        if given not in _FORMS:
+            raise ValueError(
+                f"{{{', '.join(sorted(given))}}} is no form of source\n"
+                "give a folder, or {url, sha256}, {git, rev} or {pypi, sha256}, each with an optional subdir"
+            )
+        if self.subdir.startswith("/") or ".." in PurePosixPath(self.subdir).parts:
+            raise ValueError(f'the subdir "{self.subdir}" leads out of the source\ngive a path within it')
+        if self.pypi and (self.pypi.startswith("-") or "==" not in self.pypi or len(self.pypi.split()) > 1):
+            raise ValueError(f'pypi is "{self.pypi}"\nwrite NAME==VERSION, such as llama-cpp-python==0.3.38')
+        return self
+
+    def __str__(self) -> str:
+        return str(self.folder or self.url or self.pypi or f"{self.git} at {self.rev}")
+
+
+def _folder_or_mapping(value: Any) -> Any:
+    return {"folder": value} if isinstance(value, str | Path) else value
+
+
+Source = Annotated[Origin, BeforeValidator(_folder_or_mapping)]

@@ -1,0 +1,161 @@
+"""Source trees: fetched or copied, verified, and for llama.cpp patched and laid out in `build/source`."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from llamake.base import archives, files, layout, trees
+from llamake.base.errors import LlamakeError
+from llamake.cache.store import make_shared, writing_to
+from llamake.fetch import git, registries
+from llamake.fetch.download import download
+from llamake.fetch.origins import Origin
+
+FORMAT = 1
+
+_NOT_SOURCE = (".git", ".snakemake", "node_modules", "__pycache__")
+_MODELS = (".gguf", ".safetensors")
+_MARKS_OF_BUILD_FOLDERS = ("CMakeCache.txt", "pyvenv.cfg")
+
+
+@dataclass(frozen=True)
+class Project:
+    """A source that config names."""
+
+    name: str
+    key: str
+    landmarks: tuple[str, ...]
+    """Files that it must have, the most telling last."""
+
+
+LLAMA_CPP = Project("llama.cpp", "source", ("CMakeLists.txt", "ggml/CMakeLists.txt", "include/llama.h"))
+BORINGSSL = Project("BoringSSL", "tls", ("CMakeLists.txt", "LICENSE", "include/openssl/base.h"))
+
+
+@dataclass(frozen=True)
+class Tree:
+    """What `build/source.json` says of `build/source`."""
+
+    commit: str
+    files: trees.Index
+
+    @classmethod
+    def read(cls) -> "Tree":
+        index = json.loads(layout.SOURCE_INDEX.read_bytes())
+        return cls(index["commit"], index["files"])
+
+
+def folder_digest(origin: Origin, cache: Path, project: Project = LLAMA_CPP) -> str | None:
+    """The hash of a source that is a folder. Content is read each time, as sizes and times can lie."""
+    if not origin.folder:
+        return None
+    root = _root(origin.folder, origin, project)
+    return files.data_digest({name: trees.describe(path) for name, path in _source_files(root, cache)})
+
+
+def obtain(project: Project, origin: Origin, cache: Path, scratch: Path) -> tuple[Path, str, bool]:
+    """A verified copy within `scratch`, its commit, and whether that needed no download."""
+    tree, commit, at_hand = scratch / "tree", "unknown", True
+    if origin.folder:
+        root = _root(origin.folder, origin, project)
+    else:
+        if origin.git:
+            archive, commit, at_hand = git.archive(origin, downloads(cache), scratch)
+        else:
+            archive, at_hand = _pinned_archive(origin, cache)
+        archives.unpack(archive, scratch / "unpacked", str(origin))
+        root = _root(scratch / "unpacked", origin, project)
+    for name, path in list(_source_files(root, cache)):
+        (tree / name).parent.mkdir(parents=True, exist_ok=True)
+        (_copy if origin.folder else shutil.move)(path, tree / name)
+    return tree, commit, at_hand
+
+
+def prepare(origin: Origin, patches: list[Path], cache: Path, scratch: Path) -> bool:
+    """Bring `build/source` and its index up to date. Returns whether that needed no download."""
+    tree, commit, at_hand = obtain(LLAMA_CPP, origin, cache, scratch)
+    for patch in patches:
+        git.apply(patch, tree)
+    index = trees.mirror(tree, layout.SOURCE)
+    description = {
+        "format": FORMAT,
+        "digest": files.data_digest(index),
+        "commit": commit,
+        "origin": origin.model_dump(exclude={"folder"}, exclude_defaults=True),
+        "patches": [files.file_digest(patch) for patch in patches],
+        "files": index,
+    }
+    files.write_if_changed(layout.SOURCE_INDEX, json.dumps(description, indent=0))
+    return at_hand
+
+
+def downloads(cache: Path) -> Path:
+    folder = cache / f"downloads-v{FORMAT}"
+    with writing_to(cache):
+        make_shared(cache, folder)
+    return folder
+
+
+def _pinned_archive(origin: Origin, cache: Path) -> tuple[Path, bool]:
+    assert origin.sha256
+    archive = downloads(cache) / origin.sha256
+    if files.is_intact(archive, origin.sha256):
+        return archive, True
+    with writing_to(cache):
+        if origin.pypi:
+            registries.download_sdist(origin.pypi, origin.sha256, archive)
+        else:
+            download(origin.url, archive, origin.sha256)
+    return archive, False
+
+
+def _root(folder: Path, origin: Origin, project: Project) -> Path:
+    """The project within a folder. An archive's single top folder may be left out of `subdir`."""
+    if not folder.is_dir():
+        raise LlamakeError(
+            f"the source {folder} is not a folder", f"set `{project.key}` to a {project.name} checkout"
+        )
+    tops = [] if origin.folder else list(folder.iterdir())
+    root = folder / origin.subdir
+    if len(tops) == 1 and (tops[0] / origin.subdir).is_dir():
+        root = tops[0] / origin.subdir
+    if missing := [name for name in project.landmarks if not (root / name).is_file()]:
+        place = f"{origin.subdir} in {origin}" if origin.subdir else origin
+        raise LlamakeError(
+            f"the source {place} is not {project.name}: it has no {missing[-1]}",
+            f"point `{project.key}`, or its `subdir`, at the folder that holds {project.landmarks[-1]}",
+        )
+    if origin.folder and Path.cwd().is_relative_to(root.resolve()):
+        raise LlamakeError(
+            f"the working directory is within the source {root}, which llamake never writes to",
+            "run in another folder, or give one with --directory",
+        )
+    return root
+
+
+def _source_files(root: Path, cache: Path) -> Iterator[tuple[str, Path]]:
+    def skip(path: Path) -> bool:
+        if path.name in _NOT_SOURCE or path.suffix in _MODELS or path == cache:
+            return True
+        return path.is_dir() and any((path / mark).exists() for mark in _MARKS_OF_BUILD_FOLDERS)
+
+    size = 0
+    for count, (name, path) in enumerate(trees.walk(root, skip), 1):
+        size += path.lstat().st_size
+        archives.check_size(count, size, f"the source {root}")
+        if path.is_symlink() and (
+            path.readlink().is_absolute() or not path.resolve().is_relative_to(root.resolve())
+        ):
+            raise LlamakeError(
+                f"{path} is a link that leads out of the source, so its content would enter no key",
+                "replace it with a copy or a relative link, or remove it",
+            )
+        yield name, path
+
+
+def _copy(path: Path, target: Path) -> None:
+    shutil.copyfile(path, target, follow_symlinks=False)
+    if not path.is_symlink():
+        target.chmod(0o755 if files.is_executable(path) else 0o644)

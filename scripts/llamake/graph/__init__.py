@@ -1,0 +1,1 @@
+"""A run: its config, its jobs, and which of them have work to do."""

@@ -1,0 +1,71 @@
+"""Threads, memory and run time for the compile jobs. docs/benchmarks.md has the measurements behind them."""
+
+import math
+from dataclasses import dataclass
+
+from llamake.backends.base import Backend
+from llamake.matrix.preset import PROBE
+from llamake.presets.components import Component, Kind
+
+
+@dataclass(frozen=True)
+class Cost:
+    cpu_s: int
+    mem_mb_per_thread: int
+    max_threads: int
+    """Beyond this, its longest file decides and further cores would idle."""
+
+
+_COSTS = {
+    Kind.CORE: Cost(1250, 800, 16),
+    Kind.CPU: Cost(120, 400, 4),
+    Kind.LIBRARY: Cost(120, 1000, 2),
+    Kind.PROBE: Cost(5, 300, 1),
+}
+_KERNELS = Cost(900, 1400, 8)
+_MARGIN = 3
+_FEWEST_CORE_THREADS = 8
+"""As many as a runtime has. With fewer, small jobs take the rest, and the next runtime waits for them."""
+
+GROUP = "preset"
+"""On a cluster, the short jobs of one preset are submitted as one."""
+
+
+def group(part: Component) -> str | None:
+    return GROUP if part.kind in (Kind.CPU, Kind.PROBE) else None
+
+
+def priority(part: Component) -> int:
+    """Most links wait for a core or a GPU backend. The small jobs fill the gaps that those leave."""
+    return {Kind.CORE: 3, Kind.LIBRARY: 2}.get(part.kind, 1)
+
+
+def cost(part: Component) -> Cost:
+    return _KERNELS if part.shards > 1 else _COSTS[part.kind]
+
+
+def threads(part: Component, cores: int, selected: int) -> int:
+    """Many small jobs fill the cores by themselves; few need threads."""
+    if part.kind is Kind.CPU:
+        return max(1, min(cost(part).max_threads, cores // (4 * selected)))
+    if part.kind is Kind.LIBRARY and part.shards == 1 and selected > cores:
+        # It is ready late. Small jobs then take each core that comes free, and two are seldom free at once.
+        return 1
+    wanted = cost(part).max_threads
+    if part.kind is Kind.CORE:
+        # All its threads wait for its longest file, while small jobs could use them.
+        wanted = min(wanted, max(_FEWEST_CORE_THREADS, wanted * cores // selected))
+    return min(wanted, cores)
+
+
+def pack_threads(backend: Backend, config: str) -> int:
+    """Only a binary with a GPU vendor's libraries is large enough to be several frames."""
+    return 4 if backend.shards > 1 and config != PROBE else 1
+
+
+def mem_mb(part: Component, threads: int, attempt: int) -> int:
+    return cost(part).mem_mb_per_thread * threads * attempt
+
+
+def minutes(part: Component, threads: int, attempt: int) -> int:
+    return math.ceil(_MARGIN * attempt * cost(part).cpu_s / threads / 60) + 5

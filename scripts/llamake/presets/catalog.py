@@ -1,0 +1,82 @@
+"""Every preset that the lattice and the backends' configs give, and the choice among them."""
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from llamake.backends.base import Backend
+from llamake.backends.cpu import Cpu
+from llamake.backends.cuda import Cuda
+from llamake.backends.metal import Metal
+from llamake.backends.rocm import Rocm
+from llamake.backends.vulkan import Vulkan
+from llamake.base import documents, layout
+from llamake.base.errors import LlamakeError, did_you_mean
+from llamake.matrix import host
+from llamake.matrix.lattice import Lattices
+from llamake.matrix.preset import Preset
+
+LATTICE = layout.WORKFLOW / "config" / "lattice.yaml"
+BACKENDS = layout.WORKFLOW / "config" / "backends.yaml"
+HOST = "host"
+
+
+class Backends(documents.Strict):
+    cpu: Cpu | None = None
+    vulkan: Vulkan | None = None
+    cuda: Cuda | None = None
+    rocm: Rocm | None = None
+    metal: Metal | None = None
+
+
+class Catalog:
+    def __init__(self, lattices: Lattices, backends: Backends) -> None:
+        self.lattices = lattices
+        self.backends: dict[str, Backend] = {name: backend for name, backend in backends if backend}
+        self.presets = {
+            preset.name: preset for backend in self.backends.values() for preset in backend.presets(lattices)
+        }
+
+    @classmethod
+    def load(cls, lattice: Path = LATTICE, backends: Path = BACKENDS) -> "Catalog":
+        return cls(documents.load(Lattices, lattice), documents.load(Backends, backends))
+
+    def __getitem__(self, name: str) -> Preset:
+        if preset := self.presets.get(name.strip().lower()):
+            return preset
+        raise LlamakeError(
+            f'no preset is named "{name}"', f"{did_you_mean(name, self.presets)}PRESETS.md lists them all"
+        )
+
+    def backend(self, preset: Preset) -> Backend:
+        return self.backends[preset.backend]
+
+    def select(self, patterns: Iterable[str]) -> list[Preset]:
+        """The presets that any of the globs, or `host`, names."""
+        names = set()
+        for pattern in patterns:
+            matches = (
+                self._of_host() if pattern == HOST else [n for n in self.presets if fnmatchcase(n, pattern)]
+            )
+            if not matches:
+                known = {HOST, *(f"{preset.group}-*" for preset in self.presets.values())}
+                hint = did_you_mean(pattern, known if "*" in pattern else {HOST, *self.presets})
+                raise LlamakeError(f'no preset matches "{pattern}"', f"{hint}PRESETS.md lists them all")
+            names.update(matches)
+        return [preset for name, preset in self.presets.items() if name in names]
+
+    def _of_host(self) -> list[str]:
+        here = host.Host.here()
+        lattice = self.lattices[here.arch]
+        code = lattice.best_fit(host.cpu_features(lattice) if here.os == "linux" else frozenset())
+        return [
+            f"{here}-{backend.name}-{config}"
+            for backend in self.backends.values()
+            if here.os in backend.systems and here.arch in backend.archs
+            for config in backend.host_configs(code)
+        ]
+
+
+def platforms(presets: Iterable[Preset]) -> list[tuple[str, str]]:
+    """The architecture and system of each, once, by system and then architecture."""
+    return sorted({(preset.arch, preset.os) for preset in presets}, key=lambda platform: platform[::-1])

@@ -1,0 +1,1 @@
+"""The programs that a build runs: pinned tools, overrides and toolchains."""
