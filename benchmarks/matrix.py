@@ -19,7 +19,7 @@ import workflow
 from measure import measure
 
 from llamake.base import documents, layout
-from llamake.matrix.host import Host
+from llamake.matrix.platforms import Platform
 from llamake.matrix.preset import Preset
 from llamake.presets.catalog import Catalog
 from llamake.tooling.tools import Tools
@@ -58,7 +58,7 @@ def whole_program(
 def baselines(folder: Path, presets: list[Preset], tools: Tools, quick: bool = False) -> dict[str, float]:
     """For presets that cost alike. The sample begins with this machine's, which it can run."""
     own = {preset.name for preset in Catalog.load().select(["host"])}
-    first = max(presets, key=lambda p: (p.name in own, p.name.startswith(str(Host.here()))))
+    first = max(presets, key=lambda p: (p.name in own, p.name.startswith(str(Platform.here()))))
     others = [preset for preset in presets if preset.group == first.group and preset is not first]
     groups = len({preset.group for preset in presets})
     target = PART if quick else PROGRAM

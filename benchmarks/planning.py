@@ -1,20 +1,26 @@
 """A no-op over the matrix beside an empty Snakefile, and its plan beside one of ten times the size.
 
-Nothing is built. For the no-op, every output is a placeholder that Snakemake has recorded as made, since
-planning reads the times and records of outputs and not their bytes.
+Nothing is built. For the no-op, every output is an empty placeholder with a receipt. A no-op reads the times of
+outputs and not their bytes, so their size does not matter.
 """
 
 import argparse
+import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
 import workflow
 from measure import Measured, measure
 
-from llamake.base import documents, files, layout
+from llamake.base import documents, files
+from llamake.base.digests import Digests
+from llamake.graph import ownership
+from llamake.graph.receipts import Receipt
 from llamake.presets import catalog
 from llamake.presets.catalog import Catalog
 
@@ -31,13 +37,21 @@ def larger_lattice(path: Path) -> Path:
 
 
 def idle_run(folder: Path, config: dict[str, Any]) -> Callable[[], Measured]:
-    jobs = workflow.plan(folder, config, "all")
-    outputs = [output for job in jobs for output in job.outputs]
-    requests = [output for output in outputs if Path(output).parent == layout.REQUEST]
-    workflow.run(folder, config, *requests)
-    for output in set(outputs).difference(requests):
-        files.write(folder / output, "")
-    workflow.run(folder, config, "all", "--touch", "--no-hooks")
+    jobs = [job for job in workflow.plan(folder, config, "all") if job.log]
+    outputs = [Path(output) for job in jobs for output in job.outputs]
+    workflow.run(folder, config, "PRESETS.md")
+    with chdir(folder):
+        ownership.claim(outputs)
+        ownership.claim(outputs, b"")
+        for output in outputs:
+            files.write(output, "")
+            os.utime(output, (1, 1))
+        for job in jobs:
+            read, made = (
+                dict.fromkeys(names, Digests().of(outputs[0])) for names in (job.inputs, job.outputs)
+            )
+            Receipt(sorted(job.inputs), read=read, made=made).write(job.log)
+    shutil.rmtree(folder / ".snakemake")
 
     def run() -> Measured:
         measured = workflow.run(folder, config, "all").whole

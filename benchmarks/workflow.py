@@ -10,8 +10,7 @@ from typing import Any
 
 from measure import Measured, measure
 
-from llamake.base import files, layout
-from llamake.compiling import toolchain
+from llamake.base import files, layout, process
 
 LOG = "run.log"
 MATRIX = ["*-cpu-*", "*-vulkan-*"]
@@ -41,6 +40,7 @@ class Outcome:
 class Planned:
     step: str
     """Its name in reports/run.json; empty for a job that runs no step."""
+    log: str
     inputs: list[str]
     outputs: list[str]
     threads: int
@@ -57,6 +57,7 @@ def plan(folder: Path, config: dict[str, Any], target: str, cores: str = "all") 
         jobs.append(
             Planned(
                 step=step[1].replace(" ", "/") if step else "",
+                log=fields.get("log", ""),
                 inputs=re.findall(r"[^, ]+", fields.get("input", "")),
                 outputs=re.findall(r"[^, ]+", fields.get("output", "")),
                 threads=int(fields.get("threads", 1)),
@@ -70,7 +71,7 @@ def run(
     folder: Path, config: dict[str, Any], *words: str, offline: bool = False, cores: str = "all"
 ) -> Outcome:
     files.write_json(folder / "config.json", config)
-    command = [*toolchain.COMMAND, "run", *words, "--cores", cores, "--configfile", "config.json"]
+    command = [*process.LLAMAKE, "run", *words, "--cores", cores, "--configfile", "config.json"]
     with (folder / LOG).open("w") as log:
         environment = os.environ | (OFFLINE if offline else {})
         whole = measure(command, cwd=folder, env=environment, stdout=log, stderr=subprocess.STDOUT)

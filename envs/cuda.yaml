@@ -6,5 +6,5 @@ tools:
   cuda:
     path: "."
     version: "12.8"
-    content: [bin/nvcc, bin/ptxas, bin/nvcc.profile, nvvm/bin/cicc, "include/cu*.h*", "include/cccl/**/*",
-      "lib64/libcudart*.a", "lib64/libcublas*.a", "targets/*/include/cu*.h*", "targets/*/lib/libcu*_static.a"]
+    content: ["bin/**/*", "nvvm/**/*", "include/**/*", "targets/*/include/**/*", "lib64/lib*.a", "lib64/stubs/*",
+      "targets/*/lib/lib*.a", "targets/*/lib/stubs/*"]

@@ -2,5 +2,5 @@
 # For Metal, give Apple's compiler under the same names in `tools`.
 conda: [gcc_impl_linux-64=13, gxx_impl_linux-64=13, sysroot_linux-64=2.28]
 tools:
-  cc: {path: "bin/{arch}-conda-linux-gnu-gcc", version: gcc 13}
-  cxx: {path: "bin/{arch}-conda-linux-gnu-g++", version: g++ 13}
+  cc: {path: "bin/{arch}-conda-linux-gnu-gcc", version: gcc 13, is_compiler: true}
+  cxx: {path: "bin/{arch}-conda-linux-gnu-g++", version: g++ 13, is_compiler: true}

@@ -3,4 +3,9 @@ tools:
   rocm:
     path: "."
     version: none
-    content: [.info/version, llvm/bin/clang++, "lib/llvm*/bin/clang++", "include/hip*/**/*", "include/roc*/**/*"]
+    # Patterns, because Debian's ROCm shares /usr with everything else.
+    content: [.info/version, "include/hip*/**/*", "include/roc*/**/*", "amdgcn/**/*", "lib/cmake/*hip*/*",
+      "lib/*/cmake/*hip*/*", "llvm/lib/clang/**/*", "lib/llvm*/lib/clang/**/*", "lib/*/amdgcn/**/*",
+      "lib/lib*hip*.so", "lib/librocblas.so", "lib/*/lib*hip*.so", "lib/*/librocblas.so"]
+    programs: ["llvm/bin/*lld", "lib/llvm*/bin/*lld", "llvm/bin/clang-*", "lib/llvm*/bin/clang-offload-*"]
+    compilers: [llvm/bin/clang++, "lib/llvm*/bin/clang++"]

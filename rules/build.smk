@@ -6,15 +6,15 @@ rule runtime:
     input:
         lambda wildcards: pipeline.runtime_inputs(wildcards.triple, wildcards.language),
     output:
-        zig.runtime_stamp("{triple}", "{language}"),
+        layout.runtime_stamp("{triple}", "{language}"),
     log:
         "logs/runtime/{triple}-{language}.log",
     wildcard_constraints:
         language="c|cxx",
     priority: 5
-    threads: 8
+    threads: lambda wildcards: pipeline.fitting(8, sizing.RUNTIME)
     resources:
-        mem_mb=lambda wildcards, threads, attempt: (600 + 400 * threads) * attempt,
+        mem_mb=lambda wildcards, threads, attempt: sizing.RUNTIME.mb(threads, attempt),
         runtime=20,
     shell:
         "llamake step runtime {wildcards.triple:q} {wildcards.language} --threads {threads} --log {log:q}"
@@ -61,12 +61,11 @@ rule link:
         "llamake step link {wildcards.preset:q} --log {log:q}"
 
 
-rule check:
+rule audit_binary:
     """Audit one binary against what its preset promises."""
     input:
         layout.linked("{preset}"),
         layout.symbols("{preset}"),
-        layout.REQUEST / "audit",
     output:
         layout.audit_verdict("{preset}"),
     log:
@@ -77,7 +76,7 @@ rule check:
         mem_mb=lambda wildcards, attempt: 1000 * attempt,
         runtime=2,
     shell:
-        "llamake step audit {wildcards.preset:q} --log {log:q}"
+        "llamake step audit_binary {wildcards.preset:q} --log {log:q}"
 
 
 rule pack:
@@ -92,9 +91,9 @@ rule pack:
         "logs/pack/{arch}-{os}-{backend}-{config}-{file}.log",
     group:
         sizing.GROUP
-    threads: lambda wildcards: sizing.pack_threads(pipeline.catalog.backends[wildcards.backend], wildcards.config)
+    threads: lambda wildcards: pipeline.pack_threads(wildcards.backend, wildcards.config)
     resources:
-        mem_mb=lambda wildcards, threads, attempt: 600 * threads * attempt,
+        mem_mb=lambda wildcards, threads, attempt: sizing.PACK.mb(threads, attempt),
         runtime=lambda wildcards, threads: 5 * threads,
     params:
         preset=lambda wildcards, output: pipeline.packed_preset(output[0]),
@@ -122,15 +121,14 @@ for preset in pipeline.catalog.presets.values():
         input:
             preset.output,
 
-    # Snakemake adds a global for each rule and copies all globals for each job, which is quadratic in the presets.
-    globals().pop(f"__{preset.name}", None)
+
+engine.forget_rules(pipeline.catalog.presets)
 
 
 rule reproduce:
     """Build the selected presets again, elsewhere and from an empty store, and compare the bytes."""
     input:
         pipeline.packed(),
-        layout.REQUEST / "selection",
     output:
         layout.REPRODUCE_REPORT,
     log:

@@ -1,25 +1,8 @@
 # What comes from outside. These run on the submitting machine, so compute nodes need no network.
 
 
-rule request:
-    """Hold the hash of one kind of outside input, so that content and not time decides what reruns."""
-    input:
-        layout.WORKFLOW / "Snakefile",
-    output:
-        layout.REQUEST / "{section}",
-    log:
-        "logs/request/{section}.log",
-    localrule: True
-    params:
-        digest=lambda wildcards: pipeline.run["request"][wildcards.section],
-    shell:
-        "echo {params.digest} | tee {log:q} > {output:q}"
-
-
 rule source:
     """Fetch, verify and patch llama.cpp into build/source."""
-    input:
-        layout.REQUEST / "source",
     output:
         layout.SOURCE_INDEX,
     log:
@@ -33,8 +16,6 @@ rule source:
 
 rule tools:
     """Install one pinned environment in the cache, or check the one that is there."""
-    input:
-        layout.REQUEST / "build",
     output:
         layout.tools_stamp("{env}"),
     log:
@@ -48,8 +29,6 @@ rule tools:
 
 rule tls:
     """Fetch and verify BoringSSL."""
-    input:
-        layout.REQUEST / "tls",
     output:
         layout.addition_index("tls"),
     log:
@@ -76,3 +55,16 @@ rule ui:
         mem_mb=3000,
     shell:
         "llamake step ui --threads {threads} --log {log:q}"
+
+
+rule options:
+    """Warn of variables in cmake_args that nothing reads, before any long build."""
+    input:
+        pipeline.options_inputs(),
+    output:
+        layout.OPTIONS,
+    log:
+        "logs/options.log",
+    localrule: True
+    shell:
+        "llamake step options --log {log:q}"

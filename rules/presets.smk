@@ -3,8 +3,6 @@
 
 rule listing:
     """Write CMakePresets.json, PRESETS.md or artefacts.json."""
-    input:
-        layout.REQUEST / "presets",
     output:
         "{listing}",
     log:
@@ -13,20 +11,20 @@ rule listing:
         listing="|".join(map(re.escape, listings.WRITERS)),
     localrule: True
     shell:
-        "llamake step presets {output:q} --log {log:q}"
+        "llamake step listing {output:q} --log {log:q}"
 
 
 rule project:
     """Make the working directory a CMake project, for `cmake --workflow --preset`."""
     input:
-        layout.REQUEST / "presets",
+        pipeline.project_inputs(),
     output:
         layout.PROJECT,
     log:
         "logs/presets/project.log",
     localrule: True
     shell:
-        "llamake step presets project --log {log:q}"
+        "llamake step project --log {log:q}"
 
 
 rule presets:

@@ -28,12 +28,12 @@ rule ggml_shaders:
     log:
         "logs/shaders/ggml.log",
     priority: 4
-    threads: 8
+    threads: lambda wildcards: pipeline.fitting(8, sizing.SHADERS)
     resources:
-        mem_mb=lambda wildcards, threads, attempt: (400 + 150 * threads) * attempt,
+        mem_mb=lambda wildcards, threads, attempt: sizing.SHADERS.mb(threads, attempt),
         runtime=30,
     shell:
-        "llamake step shaders ggml --threads {threads} --log {log:q}"
+        "llamake step ggml_shaders --threads {threads} --log {log:q}"
 
 
 rule pack_shaders:
@@ -62,7 +62,7 @@ rule smoke_shaders:
         "logs/shaders/smoke.log",
     localrule: True
     shell:
-        "llamake step shaders smoke --log {log:q}"
+        "llamake step smoke_shaders --log {log:q}"
 
 
 rule shaders:

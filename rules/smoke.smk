@@ -6,7 +6,6 @@ rule smoke_device:
     input:
         pipeline.kernels,
         pipeline.device_tools(),
-        layout.REQUEST / "smoke",
     output:
         layout.DEVICE_VERDICT,
     log:
@@ -18,7 +17,7 @@ rule smoke_device:
         mem_mb=lambda wildcards, attempt: 2500 * attempt,
         runtime=15,
     shell:
-        "llamake step device --threads {threads} --log {log:q}"
+        "llamake step smoke_device --threads {threads} --log {log:q}"
 
 
 rule smoke_binary:
@@ -38,18 +37,17 @@ rule smoke_binary:
         mem_mb=lambda wildcards, attempt: 1500 * attempt,
         runtime=15,
     shell:
-        "llamake step smoke {wildcards.preset:q} --threads {threads} --log {log:q}"
+        "llamake step smoke_binary {wildcards.preset:q} --threads {threads} --log {log:q}"
 
 
 rule smoke:
     """Smoke-test the selected presets, and say what ran where."""
     input:
         pipeline.smoke_verdicts(),
-        layout.REQUEST / "selection",
     output:
         layout.SMOKE_REPORT,
     log:
         "logs/smoke.log",
     localrule: True
     shell:
-        "llamake step smoke_report --log {log:q}"
+        "llamake step smoke --log {log:q}"

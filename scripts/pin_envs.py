@@ -1,6 +1,10 @@
-"""Solve environments of `envs/` and write their pins: `python scripts/pin_envs.py [NAME ...]`."""
+"""Solve environments of `envs/` and write their pins: `python scripts/pin_envs.py [NAME ...]`.
+
+The name `requirements` writes the hashes of the versions in envs/requirements*.txt.
+"""
 
 import asyncio
+import re
 import subprocess
 import sys
 import tempfile
@@ -10,23 +14,29 @@ import rattler
 from rattler.exceptions import GatewayError, SolverError
 
 from llamake.base import files
-from llamake.fetch.registries import CHANNEL, with_rattler
-from llamake.matrix.host import Host
+from llamake.fetch import pypi
+from llamake.fetch.conda import CHANNEL, with_rattler
+from llamake.matrix.platforms import Platform
 from llamake.tooling import envs
 
 # For each build host: conda's name for it, the system that it may assume, and the tags of its wheels.
 HOSTS = {
-    Host("x86_64", "linux"): ("linux-64", {"__glibc": "2.28", "__linux": "4.18"}, "manylinux2014_x86_64"),
-    Host("aarch64", "linux"): (
+    Platform("x86_64", "linux"): ("linux-64", {"__glibc": "2.28", "__linux": "4.18"}, "manylinux2014_x86_64"),
+    Platform("aarch64", "linux"): (
         "linux-aarch64",
         {"__glibc": "2.28", "__linux": "4.18"},
         "manylinux2014_aarch64",
     ),
-    Host("aarch64", "macos"): ("osx-arm64", {"__osx": "14.0"}, "macosx_14_0_arm64"),
+    Platform("aarch64", "macos"): ("osx-arm64", {"__osx": "14.0"}, "macosx_14_0_arm64"),
 }
+# The end of the name of a source archive, or of a wheel for CPython 3.11 or later on one of those.
+FOR_BUILD_HOSTS = (
+    r"(?:\.tar\.gz|-(?:\d\w*-)?(?:[\w.]*py3[\w.]*-none|cp3\d+-abi3|cp31[1-9]-cp31[1-9])-"
+    r"(?:any|manylinux[\w.]*(?:x86_64|aarch64)|macosx[\w.]*(?:arm64|universal2))\.whl)"
+)
 
 
-def solve_conda(specs: list[str], host: Host) -> dict[str, str]:
+def solve_conda(specs: list[str], host: Platform) -> dict[str, str]:
     subdir, system, _ = HOSTS[host]
     virtual = [
         rattler.GenericVirtualPackage(
@@ -56,7 +66,7 @@ def hash_from_pypi(requirement: str, *options: str) -> str:
         return files.file_digest(next(Path(folder).iterdir()))
 
 
-def solve(env: envs.Env, host: Host) -> dict[str, str]:
+def solve(env: envs.Env, host: Platform) -> dict[str, str]:
     if env.sdist:
         return {env.sdist: hash_from_pypi(env.sdist, "--no-binary", env.sdist.partition("==")[0])}
     if env.conda:
@@ -66,7 +76,25 @@ def solve(env: envs.Env, host: Host) -> dict[str, str]:
     }
 
 
+def hash_requirements(path: Path) -> None:
+    settings, lines = pypi.pip_settings(), []
+    for line in path.read_text().splitlines():
+        if line.startswith("#"):
+            lines.append(line)
+        elif pinned := re.match(r"([\w.-]+)==(\S+)", line):
+            urls = (url for place in pypi.places(pinned[1], settings) for url in pypi.links(place, settings))
+            found = (
+                re.search(rf"-{re.escape(pinned[2])}{FOR_BUILD_HOSTS}#sha256=(\w+)", url) for url in urls
+            )
+            hashes = sorted({match[1] for match in found if match})
+            lines.append(" \\\n    --hash=sha256:".join([pinned[0], *hashes]))
+    files.write(path, "\n".join([*lines, ""]))
+
+
 def main(names: list[str]) -> None:
+    if "requirements" in names:
+        for name in ("requirements.txt", "requirements-dev.txt"):
+            hash_requirements(envs.FOLDER / name)
     for env in envs.environments():
         if (names and env.name not in names) or not (env.conda or env.wheels or env.sdist):
             continue

@@ -6,13 +6,30 @@ import subprocess
 import pytest
 
 from llamake.base import files, layout
+from llamake.cache.actions import Runner
+from llamake.cache.store import Store
 from llamake.graph import config
+from llamake.report import page
+from llamake.smoke import summary
+from llamake.tooling import zig
+from llamake.tooling.tools import Tools
 
 
 def write_run(folder, given, **decided):
     """What the submitting machine leaves in a working directory, so that a step can run without Snakemake."""
-    settings = config.resolve(given).model_dump(mode="json")
-    files.write_json(folder / layout.RUN, {"config": settings, "tools": {}} | decided)
+    resolved = config.resolve(given)
+    asked = {"config": resolved.model_dump(mode="json"), "withheld": [], "additions": resolved.additions}
+    files.write_json(folder / layout.RUN, asked | decided)
+
+
+def provide_runtime(triple, language, folder, threads=1):
+    """zig's runtime, through the user's own store, since it takes minutes to build."""
+    tools = Tools.default()
+    return zig.provide_runtime(Runner(Store(tools.cache)), tools, triple, language, folder, threads)[0]
+
+
+def draw_page(presets, skipped):
+    page.write(presets, skipped, summary.current(presets, skipped))
 
 
 def git(folder, *words):

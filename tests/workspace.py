@@ -4,19 +4,25 @@ import json
 import os
 import shutil
 import subprocess
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 
 import zstandard
 
+from llamake import cli
+from llamake.base import layout, process
 from llamake.cache.store import Store
-from llamake.compiling import toolchain, zig
+from llamake.tooling import zig
 from llamake.tooling.tools import Tools
+from machinery import provide_runtime
 
 STANDIN = Path(__file__).with_name("standin")
 BASELINE = "x86_64-linux-cpu-kkkkk"
 AVX2 = "x86_64-linux-cpu-ylkkk"
 VULKAN = "x86_64-linux-vulkan-kkkkk"
+CORE = "component/core-x86_64-linux-musl"
+CPU = "component/ggml-cpu-x86_64-linux-musl-kkkkk"
 SHADERS = "ggml/src/ggml-vulkan/vulkan-shaders"
 OFFLINE = dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), "http://127.0.0.1:9")
 
@@ -31,14 +37,30 @@ def seeded_cache(cache, triples=("x86_64-linux-musl",)):
     ours, theirs = Store(cache), Store(tools.cache)
     for triple in triples:
         for language in ("c", "cxx"):
-            key = zig.runtime_key(tools, triple, language)
+            key = zig.runtime_action(tools, triple, language, cache / "runtime", cache / "scratch").key
             if not theirs.entry(key):
-                zig.provide_runtime(tools, triple, language, cache / "runtime")
+                provide_runtime(triple, language, cache / "runtime")
                 shutil.rmtree(cache / "runtime")
             for kind, name in (("entries", key), ("objects", theirs.entry(key).objects["runtime"])):
                 ours.path(kind, name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(theirs.path(kind, name), ours.path(kind, name))
     return cache
+
+
+def copy_of_llamake(folder):
+    """A checkout that a test may edit, and the environment in which runs use it."""
+    copy = folder / "llamake"
+    for name in ("config", "envs", "profiles", "rules", "scripts", "shaders", "toolchains"):
+        shutil.copytree(layout.WORKFLOW / name, copy / name)
+    for name in ("CMakeLists.txt", "Snakefile"):
+        shutil.copy(layout.WORKFLOW / name, copy)
+    return copy, {"PYTHONPATH": str(copy / "scripts")}
+
+
+def _says(binary, env=None):
+    return dict(
+        line.split("=", 1) for line in subprocess.check_output([binary], text=True, env=env).splitlines()
+    )
 
 
 @dataclass
@@ -65,7 +87,7 @@ class Workspace:
             "smoke": {"enabled": False},
         }
         (self.folder / "config.json").write_text(json.dumps(defaults | config, default=str))
-        return [*toolchain.COMMAND, "run", *words, "--cores", str(cores), "--configfile", "config.json"]
+        return [*process.LLAMAKE, "run", *words, "--cores", str(cores), "--configfile", "config.json"]
 
     def attempt(self, *words, env=None, umask=-1, **config):
         return subprocess.run(
@@ -99,6 +121,11 @@ class Workspace:
     def built(self):
         return {name for name, step in self.steps.items() if not step["cached"]}
 
+    @property
+    def compiled(self):
+        """How many files and shader variants went through a compiler."""
+        return sum(step["counts"].get("compiled", 0) for step in self.steps.values())
+
     def packed(self, preset=BASELINE):
         return self.folder.joinpath("output", *preset.split("-"), "llama-app.zst")
 
@@ -108,8 +135,14 @@ class Workspace:
         with zstandard.open(self.packed(preset)) as file:
             binary.write_bytes(file.read())
         binary.chmod(0o755)
-        output = subprocess.check_output([binary], text=True, env=env)
-        return dict(line.split("=", 1) for line in output.splitlines())
+        return _says(binary, env)
+
+    def relink(self, component):
+        """What the binary prints after the steps from the source to the link. Snakemake is not started."""
+        with chdir(self.folder):
+            for step in ("source", component, f"link/{BASELINE}"):
+                assert cli.main(["step", *step.split("/")]) == 0
+        return _says(self.folder / layout.linked(BASELINE))
 
     def edit(self, name, old, new):
         """Change a source file, and leave its time as it was."""

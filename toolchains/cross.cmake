@@ -2,10 +2,7 @@
 # nothing in it depends on the machine.
 include("${CMAKE_CURRENT_LIST_DIR}/base.cmake")
 
-set(system_name_linux Linux)
-set(system_name_windows Windows)
-set(system_name_freebsd FreeBSD)
-set(CMAKE_SYSTEM_NAME ${system_name_${LLAMAKE_OS}})
+set(CMAKE_SYSTEM_NAME ${LLAMAKE_SYSTEM})
 set(CMAKE_SYSTEM_PROCESSOR ${LLAMAKE_ARCH})
 
 # The build machine's libraries and headers are never found.

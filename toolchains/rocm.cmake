@@ -1,4 +1,4 @@
-# Part of llamake. ROCm's own clang for every file; backends/rocm.py finds it within `tools.rocm`.
+# Part of llamake. ROCm's own clang for every file; toolchains.py finds it within `tools.rocm`.
 include("${CMAKE_CURRENT_LIST_DIR}/base.cmake")
 include_guard(GLOBAL)
 

@@ -229,57 +229,35 @@ probe() {
     attempt "the probe" "$work/probe$exe"
 }
 
-# Without a probe, the trial of the binary tells whether there is a GPU.
-choose_vulkan() {
-    if listed "$folder/probe/probe$exe.zst" >/dev/null; then probe || return 1; fi
-    choose_by_features
+# Sets `said` to `m3` for an M3. A chip of another series counts as the first.
+chip() {
+    said=$(sysctl -n machdep.cpu.brand_string | sed -n 's/^Apple M\([0-9][0-9]*\).*/\1/p')
+    said=m${said:-1}
 }
 
-# The very config that the probe named.
-choose_probed() {
+# The rows are best first. Each has a config, and patterns of the answers at which it runs.
+choose_by_answer() {
     why="the release has no binary for $said"
-    for config in $configs; do
-        [ "$config" != "$said" ] || return 0
-    done
+    rows serves "$backend" >"$work/rows"
+    while read -r config patterns; do
+        rows binary "$group" | cut -d ' ' -f 1 | grep -qx "$config" || continue
+        for pattern in $patterns; do
+            # shellcheck disable=SC2254
+            case $said in $pattern) return 0 ;; esac
+        done
+    done <"$work/rows"
     return 1
 }
 
-# choose_highest PREFIX MOST: of the configs that are PREFIX and a number up to MOST.
-choose_highest() {
-    config='' least=0
-    for candidate in $configs; do
-        number=${candidate#"$1"}
-        case $number in '' | *[!0-9]*) continue ;; esac
-        if [ "$number" -ge "$least" ] && [ "$number" -le "$2" ]; then config=$candidate least=$number; fi
-    done
-    [ -n "$config" ]
-}
-
-# The probe knows every architecture of the matrix, and the release may have fewer. A GPU also runs an
-# earlier one's code, unless that was compiled for one GPU alone, as ggml does for 12x.
-choose_cuda() {
-    probe || return 1
-    choose_probed && return
-    configs=$(printf '%s\n' "$configs" | grep -v '^12.$')
-    capability=${said%%[!0-9]*}
-    choose_highest '' "${capability:-0}"
-}
-
-# A chip runs the binaries of earlier ones. One that is no M chip gets the first one's.
-choose_metal() {
-    chip=$(sysctl -n machdep.cpu.brand_string)
-    generation=$(printf '%s\n' "$chip" | sed -n 's/^Apple M\([0-9][0-9]*\).*/\1/p')
-    why="the release has no binary for the $chip"
-    choose_highest m "${generation:-1}"
-}
-
 choose() {
-    case $backend in
-    metal) choose_metal ;;
-    cuda) choose_cuda ;;
-    rocm) probe && choose_probed ;;
-    vulkan) choose_vulkan ;;
-    cpu) choose_by_features ;;
+    case $question in
+    probe) probe && choose_by_answer ;;
+    chip) chip && choose_by_answer ;;
+    *)
+        # Without a probe, the trial of the binary tells whether there is a GPU.
+        if listed "$folder/probe/probe$exe.zst" >/dev/null; then probe || return 1; fi
+        choose_by_features
+        ;;
     esac
 }
 
@@ -288,22 +266,27 @@ try_binary() {
     say "trying $group-$config"
     get_program "$folder/$config/llama-app$exe.zst" "$work/llama$exe"
     attempt "$group-$config" "$work/llama$exe" cli --list-devices || return 1
-    [ "$backend" != cpu ] || return 0
-    printf '%s\n' "$said" | grep -Eiq "^ *($backend|mtl)[0-9]*:" && return
+    [ "$device" != CPU ] || return 0
+    printf '%s\n' "$said" | grep -Eiq "^ *($backend|$device)[0-9]*:" && return
     why="$group-$config found no device: $(complaint)"
     why=${why%: }
     return 1
 }
 
 wanted() {
-    case $backend in
-    cuda) why=SKIP_CUDA value=${SKIP_CUDA-} ;;
-    rocm) why=SKIP_ROCM value=${SKIP_ROCM-} ;;
-    vulkan) why=SKIP_VULKAN value=${SKIP_VULKAN-} ;;
-    *) return 0 ;;
-    esac
+    [ "$device" != CPU ] || return 0
+    # The name is cut down to letters and digits before the shell reads it.
+    why=SKIP_$(printf '%s' "$backend" | tr '[:lower:]' '[:upper:]' | tr -cd '[:alnum:]_')
+    eval "value=\${$why-}"
     why="$why is set"
     case $value in '' | 0 | [Nn][Oo] | [Oo][Ff][Ff] | [Ff][Aa][Ll][Ss][Ee]) ;; *) return 1 ;; esac
+}
+
+# A release of llamake 0.1.0 has the rules of its backends in its own script, and not in its table.
+hand_over() {
+    get install.sh "$work/install.sh"
+    sh "$work/install.sh" --from "$from" --prefix "$prefix" ${version:+--version "$version"} </dev/null
+    exit
 }
 
 finish() {
@@ -319,14 +302,17 @@ main() {
     find_programs
     make_work_folder
     find_release
+    backends=$(sed -n 's/^backend \([^ ]*\) .*/\1/p' "$work/table")
+    [ -n "$backends" ] || hand_over
     listed "$arch/$os/unzstd$exe" >/dev/null ||
         fail "$release has nothing for $arch-$os" "$release/manifest.json lists its presets"
     get_program "$arch/$os/unzstd$exe" "$work/unzstd$exe"
     code=''
-    for backend in metal cuda rocm vulkan cpu; do
+    for backend in $backends; do
         group=$arch-$os-$backend folder=$arch/$os/$backend
-        configs=$(rows binary "$group" | cut -d ' ' -f 1)
-        [ -n "$configs" ] || continue
+        [ -n "$(rows binary "$group")" ] || continue
+        facts=$(rows backend "$backend")
+        device=${facts% *} question=${facts#* }
         if wanted && choose && try_binary; then finish; fi
         say "not using $backend: $why"
     done

@@ -31,12 +31,12 @@ def boringssl(tmp_path):
 def step(workspace, monkeypatch):
     """Runs steps without Snakemake. Returns whether the last one found its result at hand."""
 
-    def run(*modules, folder="work", **given):
+    def run(*steps, folder="work", **given):
         (workspace.folder.with_name(folder)).mkdir(exist_ok=True)
         monkeypatch.chdir(workspace.folder.with_name(folder))
         write_run(Path(), {"source": workspace.source, "cache": workspace.cache} | given)
-        for module in modules:
-            module.run(job := Job("step"))
+        for each in steps:
+            each(job := Job("step"))
             job.record()
         return json.loads((layout.JOURNAL / "step.json").read_bytes())["cached"]
 

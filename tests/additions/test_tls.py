@@ -4,10 +4,11 @@ from pathlib import Path
 import pytest
 
 from llamake.base import layout, trees
+from llamake.base.digests import Digests
 from llamake.base.errors import LlamakeError
 from llamake.fetch import lock
 from llamake.graph import config, request
-from llamake.steps import tls
+from llamake.steps.inputs import tls
 from machinery import git
 
 FOLDER, INDEX = layout.addition("tls"), layout.addition_index("tls")
@@ -41,7 +42,7 @@ def test_a_tree_that_is_not_boringssl_is_refused(step, workspace):
 def test_a_run_sees_an_edit_to_the_folder_but_not_a_build_in_it(workspace, boringssl):
     def digest():
         given = {"source": workspace.source, "cache": workspace.cache, "tls": boringssl}
-        return request.resolve(config.resolve(given), [], {})["request"]["tls"]
+        return request.Facts({"config": {}}, config.resolve(given), Digests()).of("config tls")
 
     first = digest()
     Path(shutil.copytree(boringssl / "include", boringssl / "out"), "CMakeCache.txt").touch()

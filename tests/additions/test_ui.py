@@ -6,8 +6,9 @@ import pytest
 
 from llamake.base import files, layout, process, trees
 from llamake.base.errors import LlamakeError
+from llamake.cache.actions import Action
 from llamake.extras import chatpage, npm
-from llamake.steps import source, ui
+from llamake.steps.inputs import source, ui
 from llamake.tooling.tools import Tools
 
 PAGE, INDEX = layout.addition("ui") / "dist" / "index.html", layout.addition_index("ui")
@@ -85,7 +86,8 @@ def test_npm_keeps_the_users_registry_and_nothing_else(tmp_path, monkeypatch):
         monkeypatch.setenv(name, str(text))
     monkeypatch.delenv("npm_config_registry", raising=False)
     monkeypatch.delenv("NPM_CONFIG_REGISTRY", raising=False)
-    env = process.environment(npm.environment(node, chatpage.PRELOAD, tmp_path / "npm"))
+    Action("npm", files=npm.node_script(node, chatpage.PRELOAD, tmp_path / "npm")).prepare()
+    env = process.environment(npm.user_settings() | npm.environment(tmp_path / "npm"))
     found = json.loads(
         subprocess.check_output([npm.beside(node), "config", "ls", "--json"], env=env, cwd=tmp_path)
     )

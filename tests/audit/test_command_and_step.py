@@ -15,7 +15,7 @@ from llamake.audit import formats, verdict
 from llamake.base import files, layout
 from llamake.base.errors import LlamakeError
 from llamake.graph.job import Job
-from llamake.steps import audit as step
+from llamake.steps.binaries import audit_binary
 from machinery import write_run
 
 PRESET = "x86_64-linux-cpu-kkkkk"
@@ -132,7 +132,7 @@ def run_step(tmp_path, monkeypatch):
         write_run(Path(), {"cache": tmp_path / "cache", **settings})
         files.write(layout.linked(PRESET), binary.read_bytes())
         shutil.copy(binary.with_suffix(".map"), layout.symbols(PRESET))
-        step.run(Job("audit"), PRESET)
+        audit_binary(Job("audit"), PRESET)
         return json.loads(layout.audit_verdict(PRESET).read_bytes())
 
     return run

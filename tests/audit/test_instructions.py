@@ -7,7 +7,7 @@ import yaml
 
 from audit.workshop import CATALOG, TELLING, Workshop, failure, passes, telling
 from llamake.audit import aarch64
-from llamake.audit.settings import RULES
+from llamake.audit.rules import RULES
 from llamake.presets import catalog
 from llamake.presets.catalog import Catalog
 

@@ -8,7 +8,7 @@ import pytest
 
 from audit.workshop import CATALOG, TELLING, failure, passes
 from llamake.audit import rules
-from llamake.audit.settings import AuditSettings
+from llamake.audit.rules import AuditSettings
 
 CPU, PROBE = "x86_64-linux-cpu-kkkkk", "x86_64-linux-vulkan-probe"
 

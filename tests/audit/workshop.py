@@ -5,7 +5,7 @@ import subprocess
 from functools import cache
 
 from llamake.audit import rules, verdict
-from llamake.audit.settings import AuditSettings
+from llamake.audit.rules import AuditSettings
 from llamake.base.errors import LlamakeError
 from llamake.presets.catalog import Catalog
 from llamake.tooling.tools import Tools

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from llamake.base import documents, layout
+from llamake.base import documents, layout, secrets
 from llamake.base.errors import LlamakeError
 from llamake.graph import config
 
@@ -23,6 +23,16 @@ SHA = "ab" * 32
         ({"source": {"git": "a", "rev": "b", "subdir": "../x"}}, "leads out of the source"),
         ({"source": {"pypi": "llama-cpp-python", "sha256": SHA}}, "NAME==VERSION"),
         ({"cmake_args": "--trace"}, "sets no CMake variable"),
+        ({"cmake_args": ["-DA=x -DB=y"]}, "seems to set several variables"),
+        ({"cmake_args": {"A": {"x": "y"}}}, "A is given a mapping"),
+        ({"cmake_args": "-DCMAKE_BUILD_TYPE=Debug"}, "set CMAKE_C_FLAGS_RELEASE"),
+        ({"cmake_args": "-DBUILD_SHARED_LIBS=ON"}, "for shared libraries, make the target `source`"),
+        ({"cache": "http://127.0.0.1/cache"}, "is an address, and a path is needed"),
+        ({"cache": "$HOME/c"}, "$HOME in $HOME/c is not expanded"),
+        ({"cache": ""}, "cache: the path is empty"),
+        ({"cache": "~nosuch/c"}, "the home of an unknown user"),
+        ({"smoke": {"model": "~nosuch/m"}}, "the home of an unknown user"),
+        ({"Presets": "host", "presets": "*"}, 'the key "presets" is given twice'),
         ({"presets": []}, "presets"),
         ({"skip_unbuildable": "maybe"}, "valid boolean"),
     ],
@@ -44,6 +54,53 @@ def test_cmake_args_in_any_spelling(given):
     assert config.resolve({"cmake_args": given}).cmake_args == {"A": "1", "B": "x y"}
 
 
+def test_a_compilers_flags_stay_one_value():
+    given = ["-DCMAKE_C_FLAGS=-DA=1 -DB=2", "-DBUILD_SHARED_LIBS=off", "-DCMAKE_BUILD_TYPE=release"]
+    assert config.resolve({"cmake_args": given}).cmake_args["CMAKE_C_FLAGS"] == "-DA=1 -DB=2"
+
+
+@pytest.mark.parametrize(
+    ("pair", "value"),
+    [
+        ("source={git: a, rev: 1.10}", {"git": "a", "rev": "1.10"}),
+        ("cmake_args=-DA=#1 -DB=1.10 # 2", "-DA=#1 -DB=1.10 # 2"),
+        ("presets=*-cpu-*", "*-cpu-*"),
+        ('Presets="*"', "*"),
+        ("patches=", None),
+    ],
+)
+def test_a_pair_on_the_command_line_stays_as_written(pair, value):
+    key = pair.partition("=")[0]
+    assert config.as_written({key: 1.1, "other": 1}, [], [pair]) == {key.lower(): value, "other": 1}
+
+
+def test_a_key_given_twice_in_a_config_file_is_refused(tmp_path):
+    (tmp_path / "a.yaml").write_text("patches: a.patch\nui: true\npatches: b.patch\n")
+    with pytest.raises(LlamakeError, match='the key "patches" is given twice'):
+        config.as_written({}, [tmp_path / "a.yaml"], [])
+
+
+def test_all_is_no_glob(catalog):
+    with pytest.raises(LlamakeError, match=r'write "\*" in quotes'):
+        catalog.select(["all"])
+
+
+@pytest.mark.parametrize(
+    ("text", "public"),
+    [
+        ("https://me:p@ss@host/a.git at b1", "https://host/a.git at b1"),
+        (
+            "cannot get https://host/a.tgz?private_token=x&y=1: refused",
+            "cannot get https://host/a.tgz: refused",
+        ),
+        ("'https://host/a?X-Amz-Signature=a.b' failed", "'https://host/a' failed"),
+        ("git@host:a/b.git, or did you mean b?", "git@host:a/b.git, or did you mean b?"),
+    ],
+)
+def test_an_address_is_shown_without_its_secrets(text, public):
+    assert secrets.public(text) == public
+
+
 @pytest.mark.parametrize("given", ["[*-cpu-*, *-vulkan-*]", "*-cpu-*,*-vulkan-*", ["*-cpu-*", "*-vulkan-*"]])
 def test_a_list_of_globs_in_any_spelling(given):
     assert config.resolve({"presets": given}).presets == ["*-cpu-*", "*-vulkan-*"]
@@ -61,7 +118,7 @@ def test_case_quoting_and_empty_values_do_not_matter():
 
 
 def test_config_survives_the_trip_to_a_job():
-    resolved = config.resolve({"source": "some folder", "cmake_args": "-DA=1", "patches": "a.patch"})
+    resolved = config.resolve({"source": "some folder", "cmake_args": "-DA=1", "patches": __file__})
     assert resolved.source.folder == Path("some folder").absolute()
     assert config.Config.model_validate(resolved.model_dump(mode="json")) == resolved
 

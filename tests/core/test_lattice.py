@@ -112,9 +112,6 @@ def test_a_lattice_past_the_limit_is_refused_but_a_long_chain_is_not():
     assert len(lattice(features=names, architectural=dict(zip(names[1:], names, strict=False))).points) == 61
 
 
-def test_the_host_has_what_every_core_has_and_the_system_enabled(tmp_path):
-    cpuinfo = tmp_path / "cpuinfo"
-    cpuinfo.write_text(
-        "flags\t: avx f16c avx2 avx_vnni avx512vl\n\nflags\t: avx fma avx2 avx_vnni avx512vl\n"
-    )
-    assert host.cpu_features(X86, cpuinfo) == {"avx", "avx2", "avxvnni"}
+def test_the_host_has_what_every_core_has_and_the_system_enabled():
+    cpuinfo = "flags\t: avx f16c avx2 avx_vnni avx512vl\n\nflags\t: avx fma avx2 avx_vnni avx512vl\n"
+    assert host.features_in(X86, cpuinfo) == {"avx", "avx2", "avxvnni"}

@@ -6,6 +6,7 @@ import random
 import pytest
 import zstandard
 
+from llamake.cache.actions import Runner
 from llamake.cache.store import Store
 from llamake.packed import packing
 from llamake.shaders import spirv
@@ -18,7 +19,7 @@ def modules(count):
 
 def packed(folder, data):
     (folder / "plain").write_bytes(data)
-    packing.pack(folder / "plain", folder / "packed", Store(folder / "cache"))
+    packing.pack(folder / "plain", folder / "packed", Runner(Store(folder / "cache")), folder / "scratch")
     return (folder / "packed").read_bytes()
 
 

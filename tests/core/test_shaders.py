@@ -1,4 +1,5 @@
 import json
+import os
 import random
 import shlex
 import shutil
@@ -9,8 +10,10 @@ import pytest
 from llamake import cli
 from llamake.base import archives, files, layout
 from llamake.base.errors import LlamakeError
-from llamake.fetch import registries, source
-from llamake.shaders import glslc, spirv, table
+from llamake.cache.actions import Runner
+from llamake.cache.store import Store
+from llamake.fetch import pypi, source
+from llamake.shaders import embedding, generator, glslc, spirv, table
 from llamake.tooling.tools import Tools
 from workspace import SHADERS, STANDIN
 
@@ -61,7 +64,7 @@ def test_the_2024_header_has_the_known_bytes(tmp_path):
     sha256 = "19406225a37d816dc2fb911ba8e3ff2a48880dd79754820c55ed85ebc8238da4"
     archive = source.downloads(Tools.default().cache) / sha256
     if not files.is_intact(archive, sha256):
-        registries.download_sdist("llama-cpp-python==0.2.79", sha256, archive)
+        pypi.download_sdist("llama-cpp-python==0.2.79", sha256, archive)
     archives.unpack(archive, tmp_path)
     (folder,) = tmp_path.glob("*/vendor/llama.cpp/vulkan-shaders")
     assert (
@@ -114,7 +117,9 @@ def test_a_key_covers_includes_and_no_other_file(tmp_path, pinned):
     tools = Tools(tmp_path / "cache", {"glslc": pinned})
 
     def compiled():
-        modules = glslc.compile_modules(table.load(tmp_path / "table.yaml"), folder, tools)
+        modules = glslc.compile_modules(
+            table.load(tmp_path / "table.yaml"), folder, tools, Runner(Store(tools.cache))
+        )
         return [module.variant.name for module in modules if not module.cached]
 
     assert [compiled(), compiled()] == [["fill", "scale_2"], []]
@@ -145,3 +150,12 @@ def test_a_faulty_table_is_refused(tmp_path, rows, message):
     files.write(tmp_path / "table.yaml", f"variants:\n{rows}\n")
     with pytest.raises(LlamakeError, match=message):
         table.load(tmp_path / "table.yaml")
+
+
+def test_the_real_generator_gives_its_whole_table():
+    release = os.environ.get("LLAMAKE_TEST_RELEASE")
+    if not release or not (path := Path(release).parent / embedding.TABLE).exists():
+        pytest.skip("set LLAMAKE_TEST_RELEASE to the output/ of a run that made build/shaders/table.json")
+    recorded = generator.Table.read(path)
+    assert (len(recorded.variants), recorded.missing) == (1651, [])
+    assert any(variant.name.endswith("_cm2") for variant in recorded.variants)

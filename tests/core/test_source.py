@@ -2,6 +2,7 @@ import functools
 import http.server
 import io
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import pytest
 
 from llamake.base import archives, files, layout, trees
 from llamake.base.errors import LlamakeError
-from llamake.fetch import source
+from llamake.fetch import conda, pypi, source
 from llamake.fetch.origins import Origin
 from machinery import git
 from workspace import STANDIN
@@ -71,26 +72,109 @@ def test_a_wrong_hash_keeps_nothing(prepare, site, tmp_path):
     assert not layout.SOURCE.exists()
 
 
-def test_a_source_distribution_comes_through_pip_with_its_hash_required(prepare, tmp_path, monkeypatch):
-    project = tmp_path / "standin-1.0"
+@pytest.mark.parametrize("through", ["PIP_FIND_LINKS", "PIP_INDEX_URL"])
+def test_a_source_distribution_is_fetched_and_none_of_its_code_runs(
+    prepare, site, tmp_path, monkeypatch, through
+):
+    project = tmp_path / "stand_in-1.0"
     shutil.copytree(STANDIN, project / "vendor/llama.cpp")
-    (project / "pyproject.toml").write_text(
-        '[build-system]\nrequires=[]\nbuild-backend="b"\nbackend-path=["."]\n'
-    )
-    (project / "b.py").write_text(
-        "import pathlib\n"
-        "def prepare_metadata_for_build_wheel(folder, config_settings=None):\n"
-        "    (info := pathlib.Path(folder, 'standin-1.0.dist-info')).mkdir()\n"
-        "    (info / 'METADATA').write_text('Metadata-Version: 2.1\\nName: standin\\nVersion: 1.0\\n')\n"
-        "    return info.name\n"
-    )
-    archive = Path(shutil.make_archive(tmp_path / "index/standin-1.0", "gztar", tmp_path, project.name))
-    monkeypatch.setenv("PIP_NO_INDEX", "1")
-    monkeypatch.setenv("PIP_FIND_LINKS", str(archive.parent))
-    with pytest.raises(LlamakeError, match="DO NOT MATCH THE HASHES"):
-        prepare(pypi="standin==1.0", sha256="0" * 64)
-    prepare(pypi="standin==1.0", sha256=files.file_digest(archive), subdir="vendor/llama.cpp")
+    (project / "setup.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    archive = Path(shutil.make_archive(site[0] / "stand-in" / project.name, "gztar", tmp_path, project.name))
+    for name in [name for name in os.environ if name.startswith("PIP_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    monkeypatch.setenv("PIP_NO_INDEX", str(int(through == "PIP_FIND_LINKS")))
+    monkeypatch.setenv(through, str(archive.parent) if through == "PIP_FIND_LINKS" else site[1])
+    with pytest.raises(LlamakeError, match=r"but 0+ is pinned"):
+        prepare(pypi="Stand.In==1.0", sha256="0" * 64)
+    with pytest.raises(LlamakeError, match="no index has its source distribution"):
+        prepare(pypi="stand-in==1.1", sha256="0" * 64)
+    prepare(pypi="stand-in==1", sha256=files.file_digest(archive), subdir="vendor/llama.cpp")
     assert source.Tree.read().files == trees.index(STANDIN)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_wheel_is_installed_whatever_pip_user_says(tmp_path, monkeypatch):
+    with zipfile.ZipFile(wheel := tmp_path / "tool-1-py3-none-any.whl", "w") as zipped:
+        zipped.writestr("tool.py", "")
+        zipped.writestr("tool-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: tool\nVersion: 1\n")
+        zipped.writestr(
+            "tool-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+        )
+        zipped.writestr("tool-1.dist-info/RECORD", "")
+    for name, value in {"PIP_USER": "1", "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(tmp_path)}.items():
+        monkeypatch.setenv(name, value)
+    pypi.install_wheels({"tool==1": files.file_digest(wheel)}, tmp_path / "prefix")
+    assert (tmp_path / "prefix/tool.py").exists()
+
+
+def test_conda_packages_come_from_the_mirror_that_condas_own_variable_names(site, tmp_path, monkeypatch):
+    files.write(site[0] / "mirror/conda-forge/linux-64/a-1-0.conda", "from the mirror")
+    monkeypatch.setenv("CONDA_CHANNEL_ALIAS", f"{site[1]}/mirror/")
+    with pytest.raises(LlamakeError, match=f"has sha256 {files.digest(b'from the mirror')}"):
+        conda.install({"linux-64/a-1-0.conda": "0" * 64}, tmp_path)
+
+
+@pytest.mark.parametrize(("theirs", "default"), [("sha1", "sha256"), ("sha256", "sha1")])
+def test_a_git_source_is_fetched_whatever_the_users_default_hash(
+    prepare, tmp_path, monkeypatch, theirs, default
+):
+    repository = shutil.copytree(STANDIN, tmp_path / "repository")
+    for words in (
+        ["init", "-q", f"--object-format={theirs}"],
+        ["add", "."],
+        ["commit", "-qm", "1"],
+        ["tag", "b1"],
+    ):
+        git(repository, *words)
+    monkeypatch.setenv("GIT_DEFAULT_HASH", default)
+    prepare(git=str(repository), rev="b1")
+    assert source.Tree.read().files == trees.index(STANDIN)
+
+
+def added(name, content, mode="100644", prefix="b/"):
+    head = f"diff --git {prefix.replace('b', 'a')}{name} {prefix}{name}\nnew file mode {mode}\n"
+    return (
+        f"{head}--- /dev/null\n+++ {prefix}{name}\n@@ -0,0 +1 @@\n+{content}\n\\ No newline at end of file\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("patch", "message"),
+    [
+        (added("src/out.h", "../../secret.h", "120000"), "a link that leads out of the source"),
+        (added("src/out.h", "/etc/passwd", "120000"), "a link that leads out of the source"),
+        (added("src/loop.h", "loop.h", "120000"), "a link that leads back to itself"),
+        (added("src/new.c", "int a;", prefix="").split("\n", 2)[2], "adds src/new.c, with no a/ and b/"),
+        (added("a/" * 1100 + "deep", "x"), "nested more than 100 deep"),
+    ],
+    ids=range(5),
+)
+def test_a_patch_that_would_add_a_file_wrongly_is_refused(prepare, tmp_path, patch, message):
+    files.write(tmp_path / "a.patch", patch)
+    with pytest.raises(LlamakeError, match=message):
+        prepare([tmp_path / "a.patch"], folder=STANDIN)
+
+
+def test_a_patch_without_prefixes_adds_its_file_in_the_right_folder(prepare, tmp_path):
+    files.write(tmp_path / "a.patch", added("src/new.c", "int a;", prefix=""))
+    prepare([tmp_path / "a.patch"], folder=STANDIN)
+    assert source.Tree.read().files.keys() - trees.index(STANDIN).keys() == {"src/new.c"}
+
+
+def test_a_loop_or_a_bottomless_folder_in_the_source_is_one_message(prepare, tmp_path):
+    folder = shutil.copytree(STANDIN, tmp_path / "checkout")
+    (folder / "loop").symlink_to("loop")
+    with pytest.raises(LlamakeError, match="leads back to itself"):
+        prepare(folder=folder)
+    (folder / "loop").unlink()
+    (folder / ("a/" * 150)).mkdir(parents=True)
+    with pytest.raises(LlamakeError, match="nested more than 100 deep"):
+        prepare(folder=folder)
+    with tarfile.open(tmp_path / "a.tar", "w") as tar:
+        tar.addfile(tarfile.TarInfo("a/" * 1100 + "deep"))
+    with pytest.raises(LlamakeError, match="nested more than 100 deep"):
+        archives.unpack(tmp_path / "a.tar", tmp_path / "out")
 
 
 def test_a_git_tag_is_pinned_aloud_and_held(prepare, tmp_path, caplog):
@@ -176,7 +260,7 @@ def test_a_python_without_extraction_filters_unpacks_and_refuses_alike(tmp_path)
         tar.addfile(link)
     script = (
         "import pathlib, sys, tarfile; del tarfile.FilterError; sys.version_info = (3, 11, 2)\n"
-        "from llamake import archives; archives.unpack(pathlib.Path('a.tar'), pathlib.Path('out'))"
+        "from llamake.base import archives; archives.unpack(pathlib.Path('a.tar'), pathlib.Path('out'))"
     )
     said = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True).stderr
     assert 'a.tar is refused: its member "link"' in said

@@ -1,17 +1,24 @@
+import argparse
 import errno
+import fcntl
 import os
 import shutil
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from llamake import cli
-from llamake.base import files, layout
+from llamake.base import files
 from llamake.base.errors import LlamakeError
-from llamake.cache import keys, upkeep
+from llamake.cache import upkeep
 from llamake.cache.store import Store
-from llamake.presets.catalog import Catalog
+from llamake.commands import cache as command
+from llamake.tooling.tools import Tools
+from machinery import need
 
 KEY, OTHER = "a" * 64, "b" * 64
 
@@ -124,7 +131,7 @@ def test_gc_beside_writers_and_readers_never_gives_wrong_bytes(store):
         key, content = files.digest(bytes([number % 7])), bytes([number % 7]) * 5000
         store.save(key, {"a": content})
         if number % 3 == 0:
-            upkeep.collect(store.cache, 0, None)
+            upkeep.collect(store.cache, 0, None, pytest.fail)
         hit = store.load(key)
         assert hit is None or hit[0] == content
         return hit is not None
@@ -144,35 +151,70 @@ def test_verify_fails_once_and_stats_counts(store, capsys):
     assert ": 1 entries" in said.out
 
 
-def test_only_the_variables_let_through_enter_a_key(monkeypatch):
-    plain = keys.key({"a": 1})
-    monkeypatch.setenv("CFLAGS", "-O0")
-    monkeypatch.setenv("HOSTNAME", "elsewhere")
-    assert keys.key({"a": 1}) == plain
-    monkeypatch.setenv("SDKROOT", "another")
-    assert keys.key({"a": 1}) != plain
+def test_gc_has_ccache_remove_its_own_files(store, tmp_path):
+    store.check_writable()
+    ccache = Tools.default().path("ccache")
+    for number in range(2):
+        files.write(tmp_path / "a.c", f"int a = {number};")
+        env = os.environ | {"CCACHE_DIR": str(store.cache / "ccache-v1"), "CCACHE_NODIRECT": "1"}
+        subprocess.run([ccache, need("cc"), "-c", "a.c"], cwd=tmp_path, env=env, check=True)
+    old, new = (item.path for item in upkeep._compiled(store.cache))
+    os.utime(old, (time.time() - 3 * 86400,) * 2)
+    files.write_json(tmp_path / "config.json", {"cache": str(store.cache), "tools": {"ccache": str(ccache)}})
+    assert cli.main(["cache", "gc", "--age", "2d", "--configfile", str(tmp_path / "config.json")]) == 0
+    assert (old.exists(), new.exists()) == (False, True)
 
 
-def test_a_key_covers_the_code_that_a_step_imports_and_no_other(tmp_path, monkeypatch):
-    package = shutil.copytree(
-        layout.PACKAGE, tmp_path / "llamake", ignore=shutil.ignore_patterns("__pycache__")
+def test_gc_leaves_what_is_not_llamakes(store, capsys):
+    notes = store.cache / "ccache-v4.10/NOTES-OF-MY-OWN-BUILD"
+    files.write(notes, "mine")
+    os.utime(notes, (0, 0))
+    command = ["cache", "gc", "--age", "30d", "--cache", str(store.cache)]
+    assert cli.main(command) == 1 and "is no cache of llamake's" in capsys.readouterr().err
+    store.check_writable()
+    assert cli.main(command) == 0 and notes.exists()
+
+
+def test_sizes_and_ages_keep_their_meaning():
+    assert [command.size(text) for text in ("20G", "20 gb", "1.5MiB", "7")] == [
+        20 << 30,
+        20 << 30,
+        3 << 19,
+        7,
+    ]
+    assert [command.age(text) for text in ("30d", "2 W", "5m")] == [30 * 86400, 14 * 86400, 300]
+    with pytest.raises(argparse.ArgumentTypeError):
+        command.age("30")
+
+
+def test_on_nfs_the_result_of_another_run_is_taken(store, monkeypatch):
+    store.save(KEY, {"a": b"theirs"})
+
+    def stale(*_):
+        raise OSError(errno.ESTALE, os.strerror(errno.ESTALE))
+
+    monkeypatch.setattr(Path, "replace", stale)
+    store.save(KEY, {"a": b"theirs"})
+    assert store.load(KEY)[0] == b"theirs"
+    monkeypatch.setattr(store, "copy_object", stale)
+    assert store.load(KEY) is None
+
+
+def test_a_file_system_without_locks_names_the_mount_option(tmp_path, monkeypatch):
+    def unsupported(*_):
+        raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
+
+    monkeypatch.setattr(fcntl, "flock", unsupported)
+    with pytest.raises(LlamakeError, match="mount Lustre with the option `flock`"):
+        Tools(tmp_path).path("ninja")
+
+
+def test_a_write_that_fails_names_its_file_and_the_remedy(tmp_path):
+    script = (
+        "import resource, pathlib; from llamake.base import errors, files\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10))\n"
+        "try: files.write(pathlib.Path('a/big'), bytes(100))\n"
+        "except OSError as error: print(errors.explain(error))"
     )
-    here = keys.code("llamake.steps.pack")
-    monkeypatch.setattr(layout, "PACKAGE", package)
-
-    def after_editing(name):
-        (package / name).write_text((package / name).read_text() + "\nEDITED = True\n")
-        return keys.code.__wrapped__("llamake.steps.pack")
-
-    assert after_editing("listings.py") == here
-    assert after_editing("shaders/spirv.py") != here
-
-
-def test_a_backends_own_code_enters_the_keys_of_its_presets_alone(tmp_path, monkeypatch):
-    backends = Catalog.load().backends
-    before = {name: backend.code for name, backend in backends.items()}
-    package = shutil.copytree(layout.PACKAGE, tmp_path / "llamake")
-    (package / "backends/cuda.py").write_text((package / "backends/cuda.py").read_text() + "EDITED = True\n")
-    monkeypatch.setattr(layout, "PACKAGE", package)
-    monkeypatch.setattr(keys, "code", keys.code.__wrapped__)
-    assert [name for name, backend in backends.items() if backend.code != before[name]] == ["cuda"]
+    said = subprocess.check_output([sys.executable, "-B", "-c", script], cwd=tmp_path, text=True)
+    assert said.startswith("error: File too large: a/big\n  raise the limit")

@@ -85,8 +85,10 @@ class Mirror(ThreadingHTTPServer):
 
 
 @contextmanager
-def running():
+def running(tls=None):
     with Mirror() as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         try:
             yield server

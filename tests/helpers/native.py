@@ -8,16 +8,14 @@ from contextlib import chdir, contextmanager
 
 import pytest
 
-from llamake.backends.base import zig_target
 from llamake.base import layout
-from llamake.compiling import zig
 from llamake.graph.job import Job
-from llamake.matrix.host import Host
-from llamake.steps import helper
+from llamake.matrix.platforms import Platform
+from llamake.steps.helper import helper
 from llamake.tooling.tools import Tools
-from machinery import need, write_run
+from machinery import need, provide_runtime, write_run
 
-HERE = str(Host.here())
+HERE = str(Platform.here())
 PLATFORMS = [
     f"{arch}-{system}" for system in ("linux", "windows", "freebsd") for arch in ("x86_64", "aarch64")
 ]
@@ -36,16 +34,16 @@ def run_step(folder, name, **settings):
     job.tools = Tools.default()
     arch, system, program = name.split("-")
     with chdir(folder):
-        helper.run(job, name)
+        helper(job, name)
         job.record()
     record = json.loads((folder / layout.JOURNAL / f"{job.name}.json").read_text())
     return folder / layout.OUTPUT / arch / system / (program + ".exe" * (system == "windows")), record
 
 
 def build(folder, name, **settings):
-    triple = zig_target(*name.split("-")[:2]).triple
-    if not (runtime := folder / zig.runtime_folder(triple, "c")).exists():
-        zig.provide_runtime(Tools.default(), triple, "c", runtime)
+    triple = Platform(*name.split("-")[:2]).triple()
+    if not (runtime := folder / layout.runtime(triple, "c")).exists():
+        provide_runtime(triple, "c", runtime)
     return run_step(folder, name, helpers="build", **settings)
 
 

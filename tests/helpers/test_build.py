@@ -7,7 +7,8 @@ from helpers import native
 from llamake.audit import formats
 from llamake.base import documents, files
 from llamake.base.errors import LlamakeError
-from llamake.helpers import build, tables
+from llamake.compiling import helpers as build
+from llamake.matrix.lattice import Lattices
 from llamake.presets import catalog
 from llamake.tooling.tools import Tools
 
@@ -46,7 +47,7 @@ def test_another_folder_gives_the_same_bytes_and_then_a_hit(built, platform, tmp
 
 
 def test_only_the_decompressor_is_compiled():
-    text = build.sources("unzstd", catalog.LATTICE, Tools.default())["zstd.c"]
+    text = build.unzstd(Tools.default())["zstd.c"]
     folders = set(re.findall(rb"start inlining (\w+)/\w+\.c ", text))
     assert folders == {b"common", b"decompress"}
 
@@ -60,7 +61,7 @@ def test_a_feature_is_added_by_config_alone(tmp_path):
     detect = {"sse2": sse2, "disabled": sse2 | {"xcr0": hex(1 << 63)}}
     lattice = lattice_with(tmp_path, "x86_64", ["sse2", "disabled", "unknowable"], detect)
     featcode, record = native.build(tmp_path, FEATCODE, lattice=lattice)
-    assert record["changed"] == ["sources: lattice.h"]
+    assert record["changed"] == ["source: lattice.h"]
     assert {b"sse2", b"disabled", b"unknowable"} & set(native.run([featcode, "."]).stdout.split()) == {
         b"sse2"
     }
@@ -68,7 +69,7 @@ def test_a_feature_is_added_by_config_alone(tmp_path):
 
 
 def test_a_sysctl_keeps_its_case():
-    assert '"hw.optional.arm.FEAT_DotProd"' in tables.header(catalog.LATTICE)
+    assert '"hw.optional.arm.FEAT_DotProd"' in build.header(documents.load(Lattices, catalog.LATTICE))
 
 
 def test_the_numbers_are_those_of_the_systems_headers():
@@ -112,14 +113,9 @@ def test_the_numbers_are_those_of_the_systems_headers():
 )
 def test_a_bad_detect_entry_is_named(tmp_path, entry, cause):
     with pytest.raises(LlamakeError, match=rf"(?s)x86_64\.detect\.avx2.*{cause}"):
-        tables.header(lattice_with(tmp_path, "x86_64", [], {"avx2": entry}))
+        documents.load(Lattices, lattice_with(tmp_path, "x86_64", [], {"avx2": entry}))
 
 
 def test_a_zstd_source_without_the_library(tmp_path):
     with pytest.raises(LlamakeError, match=r"has no zstd\.c"):
-        build.sources("unzstd", catalog.LATTICE, Tools.default(zstd_source=tmp_path))
-
-
-def test_an_unknown_helper(tmp_path):
-    with pytest.raises(LlamakeError, match='did you mean "x86_64-linux-featcode"'):
-        native.run_step(tmp_path, "x86_64-linux-featcod")
+        build.unzstd(Tools.default(zstd_source=tmp_path))

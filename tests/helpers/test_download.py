@@ -1,6 +1,8 @@
 import email.utils
 import gzip
 import logging
+import ssl
+import subprocess
 import time
 from dataclasses import replace
 
@@ -11,6 +13,7 @@ from helpers.mirror import answer
 from llamake.base import files, progress
 from llamake.base.errors import LlamakeError
 from llamake.fetch.download import Limits, download
+from machinery import need
 
 BODY = bytes(range(256)) * 1000
 LIMITS = Limits(max_bytes=1 << 20, attempts=3)
@@ -111,6 +114,78 @@ def test_the_size_is_limited(server, target, large):
     assert "limit of 1,048,576 bytes" in refusal(server.serve("/f", large), target)
 
 
+@pytest.mark.parametrize(("name", "pinned"), [("/a.tar.gz", True), ("/a.tar.gz", False), ("/a", True)])
+def test_a_gzip_file_that_is_called_encoded_keeps_its_bytes(server, target, name, pinned):
+    packed = gzip.compress(BODY)
+    download(
+        server.serve(name, answer(packed, Content_Encoding="gzip")),
+        target,
+        files.digest(packed) if pinned else None,
+    )
+    assert target.read_bytes() == packed
+
+
+@pytest.mark.parametrize("sha256", [None, files.digest(BODY)])
+def test_a_body_that_is_truly_encoded_is_decoded(server, target, sha256):
+    download(server.serve("/a", answer(gzip.compress(BODY), Content_Encoding="gzip")), target, sha256)
+    assert target.read_bytes() == BODY
+
+
+def test_a_cut_body_is_resumed(server, target, pauses):
+    have, asked = len(BODY) * 9 // 10, []
+
+    def the_rest(request):
+        asked.append((request.headers["Range"], request.headers["If-Range"]))
+        answer(BODY[have:], 206, Content_Range=f"bytes {have}-{len(BODY) - 1}/{len(BODY)}")(request)
+
+    download(server.serve("/f", answer(BODY[:have], Content_Length=len(BODY), ETag='"1"'), the_rest), target)
+    assert asked == [(f"bytes={have}-", '"1"')] and target.read_bytes() == BODY
+
+
+@pytest.mark.parametrize(
+    "second", [answer(BODY), answer(status=416), answer(b"x", 206, Content_Range="bytes 5-5/9")]
+)
+def test_a_server_that_cannot_resume_starts_again(server, target, pauses, second):
+    download(server.serve("/f", mirror.cut(BODY), second, answer(BODY)), target, files.digest(BODY))
+    assert target.read_bytes() == BODY
+
+
+def test_a_rate_limit_is_named_as_the_cause(server, target, pauses):
+    limit = {"x_ratelimit_reset": int(time.time()) + 1800, "x_ratelimit_remaining": 0}
+    message = refusal(server.serve("/f", answer(status=403, **limit)), target)
+    assert "rate limit" in message and "a wait of 1" in message and "check the address" not in message
+    other = refusal(server.serve("/f", answer(status=403, **limit | {"x_ratelimit_remaining": 9})), target)
+    assert "rate limit" not in other
+
+
+def test_a_companys_root_certificate_is_trusted(tmp_path, monkeypatch):
+    key, root = tmp_path / "key.pem", tmp_path / "root.pem"
+    words = [
+        "req",
+        "-x509",
+        "-newkey",
+        "rsa:2048",
+        "-nodes",
+        "-subj",
+        "/CN=proxy",
+        "-keyout",
+        key,
+        "-out",
+        root,
+    ]
+    subprocess.run([need("openssl"), *words, "-addext", "subjectAltName=IP:127.0.0.1"], check=True)
+    (context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(root, key)
+    for name in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with mirror.running(context) as server:
+        url = server.serve("/f", answer(BODY)).replace("http", "https")
+        with pytest.raises(LlamakeError, match="name its root certificate in SSL_CERT_FILE"):
+            download(url, tmp_path / "f")
+        monkeypatch.setenv("SSL_CERT_FILE", str(root))
+        download(url, tmp_path / "f", files.digest(BODY))
+
+
 def test_a_trickle_cannot_last_for_ever(server, target, pauses):
     url = server.serve("/f", mirror.trickle)
     assert "more than 0.1 s" in refusal(url, target, limits=replace(LIMITS, total_s=0.1))
@@ -146,7 +221,7 @@ def test_a_wrong_hash_leaves_the_earlier_file(server, target):
 
 @pytest.mark.parametrize("fault", [answer(status=404), answer(status=500), answer(b"other")])
 def test_a_password_is_not_shown(server, target, pauses, caplog, fault):
-    url = server.serve("/f", fault).replace("://", "://user:secret@")
+    url = server.serve("/f?token=secret", fault).replace("://", "://user:secret@")
     message = refusal(url, target, sha256="0" * 64)
     assert f"{server.url}/f" in message
     assert "secret" not in message + caplog.text

@@ -5,6 +5,7 @@ import pytest
 
 from helpers import native
 from llamake.matrix import host
+from llamake.matrix.platforms import Platform
 from llamake.presets.catalog import Catalog
 from machinery import need
 
@@ -26,7 +27,7 @@ def featcode(command):
 def test_it_agrees_with_cpuinfo(featcode):
     if not Path("/proc/cpuinfo").exists():
         pytest.skip("there is no /proc/cpuinfo")
-    lattice = LATTICES[host.Host.here().arch]
+    lattice = LATTICES[Platform.here().arch]
     code = lattice.encode(host.cpu_features(lattice)) + "\n"
     assert output(featcode) == output(featcode, ".", "+") == code
 
@@ -103,7 +104,7 @@ def test_case_and_line_ends_do_not_matter(featcode):
 
 
 def test_nothing_of_another_architecture_is_detected(featcode):
-    arch = next(arch for arch in LATTICES.root if arch != host.Host.here().arch)
+    arch = next(arch for arch in LATTICES.root if arch != Platform.here().arch)
     assert output(featcode, FEATCODE_ARCH=arch).strip() == LATTICES[arch].encode(frozenset())
 
 

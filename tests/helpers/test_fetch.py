@@ -11,8 +11,8 @@ from helpers.mirror import answer
 from llamake.base import files
 from llamake.base.errors import LlamakeError
 from llamake.fetch import lock
-from llamake.helpers import fetch
-from llamake.matrix import artefacts
+from llamake.matrix import helpers
+from llamake.steps import helper as fetch
 
 NAME = f"{native.HERE}-unzstd"
 FOLDER = "/angt/unzstd/releases"
@@ -138,8 +138,8 @@ def test_a_new_address_in_config_is_a_first_fetch(server, get, pins, program, tm
     publish(server, "v3", program)
     get()
     addresses = tmp_path / "artefacts.yaml"
-    addresses.write_text(artefacts.ADDRESSES.read_text().replace("latest/download", "download/v4"))
-    monkeypatch.setattr(artefacts, "ADDRESSES", addresses)
+    addresses.write_text(helpers.ADDRESSES.read_text().replace("latest/download", "download/v4"))
+    monkeypatch.setattr(helpers, "ADDRESSES", addresses)
     publish(server, "v4", program + b"new")
     assert get()[0].read_bytes() == program + b"new"
     assert pins()[NAME]["tag"] == "v4"

@@ -6,15 +6,16 @@ from pathlib import Path
 
 import pytest
 
-from llamake import cards
+from llamake.backends import rocm
+from llamake.backends.cuda import devices as nvidia
 from llamake.base import files, layout
 from llamake.base.errors import LlamakeError
-from llamake.compiling import cmake, toolchain
-from llamake.matrix.host import Host
+from llamake.compiling import cmake, settings
+from llamake.matrix.platforms import Platform
 from llamake.presets import components
 from llamake.tooling.tools import Tools
 
-LINUX, MAC = Host("x86_64", "linux"), Host("aarch64", "macos")
+LINUX, MAC = Platform("x86_64", "linux"), Platform("aarch64", "macos")
 
 
 def compiler(path):
@@ -40,17 +41,20 @@ def test_obstacles(catalog, name, host, overrides, why):
 
 
 @pytest.mark.parametrize(
-    ("capability", "configs"), [(87, ["86", "probe"]), (103, ["100", "probe"]), (121, []), (70, [])]
+    ("capability", "configs"),
+    [(87, ["86", "probe"]), (103, ["100", "probe"]), (121, ["100", "probe"]), (70, [])],
 )
 def test_host_takes_the_cuda_preset_that_the_card_runs(catalog, monkeypatch, capability, configs):
-    monkeypatch.setattr(cards, "nvidia", lambda: [cards.NvidiaCard("GPU-0", "a card", "1", capability, True)])
+    monkeypatch.setattr(nvidia, "cards", lambda: [nvidia.Card("a card", "1", capability, "GPU-0")])
     assert sorted(p.config for p in catalog.select(["host"]) if p.backend == "cuda") == sorted(configs)
 
 
-def test_host_takes_the_rocm_preset_of_the_card(catalog, monkeypatch, tmp_path):
+def test_host_takes_the_rocm_preset_of_each_card_that_it_may_read(catalog, monkeypatch, tmp_path):
     files.write(tmp_path / "0/properties", "gfx_target_version 0\n")
+    # Reading it fails, as the node of a GPU that a container may not use does.
+    (tmp_path / "2/properties").mkdir(parents=True)
     files.write(tmp_path / "1/properties", "gfx_target_version 90010\n")
-    monkeypatch.setattr(cards, "AMD_NODES", tmp_path)
+    monkeypatch.setattr(rocm, "NODES", tmp_path)
     assert [p.config for p in catalog.select(["host"]) if p.backend == "rocm"] == ["gfx90a", "probe"]
 
 
@@ -59,31 +63,28 @@ def test_a_rocm_without_rocwmma_is_an_error_where_it_would_be_used(catalog, tmp_
     compiler(tmp_path / "rocm/llvm/bin/clang++")
     tools = Tools(tmp_path, {"rocm": tmp_path / "rocm"})
 
-    def settings(config, accepted=()):
+    def chosen(config, accepted=()):
         return catalog.backends["rocm"].settings(catalog[f"x86_64-linux-rocm-{config}"], tools, accepted)
 
     files.write(layout.SOURCE / "ggml/CMakeLists.txt", "")
-    assert "GGML_HIP_ROCWMMA_FATTN" not in settings("gfx1100")
+    assert "GGML_HIP_ROCWMMA_FATTN" not in chosen("gfx1100")
     files.write(layout.SOURCE / "ggml/CMakeLists.txt", "option(GGML_HIP_ROCWMMA_FATTN)")
-    assert "GGML_HIP_ROCWMMA_FATTN" not in settings("gfx1030")
+    assert "GGML_HIP_ROCWMMA_FATTN" not in chosen("gfx1030")
     with pytest.raises(LlamakeError, match="would lose its fast flash attention"):
-        settings("gfx1100")
-    assert settings("gfx1100", ["rocwmma"])["GGML_HIP_ROCWMMA_FATTN"] == "OFF"
+        chosen("gfx1100")
+    assert chosen("gfx1100", ["rocwmma"])["GGML_HIP_ROCWMMA_FATTN"] == "OFF"
 
 
 def test_the_commands_of_a_metal_preset(catalog, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    files.write(tmp_path / "cmake", '#!/bin/sh\nprintf "%s\\n" "$@"\n', executable=True)
-    given = {name: compiler(tmp_path / name) for name in ("cc", "cxx", "ccache", "ninja")}
-    tools = Tools(tmp_path / "cache", given | {"cmake": tmp_path / "cmake"})
-    core, cpu, metal = (
-        set(cmake.Build(part, tools, tmp_path / "build").configure({}).splitlines())
-        for part in components.of(catalog.backends["metal"], catalog["aarch64-macos-metal-m5"])
-    )
+    given = {name: compiler(tmp_path / name) for name in ("cc", "cxx", "ccache", "ninja", "cmake")}
+    parts = components.of(catalog.backends["metal"], catalog["aarch64-macos-metal-m5"])
+    builds = [cmake.Build(part, Tools(tmp_path / "cache", given), {}, {}) for part in parts]
+    core, cpu, metal = (set(build.configuring.described["command"]["cmake"]) for build in builds)
     assert "-DCMAKE_OSX_DEPLOYMENT_TARGET=16.0" in core & cpu & metal
     assert cpu - core == {"-DLLAMA_INSTALL_FLAGS=-mcpu=apple-m4"}
     assert metal - core == {"-DGGML_METAL=ON", "-DGGML_METAL_EMBED_LIBRARY=ON", "-DGGML_METAL_USE_BF16=ON"}
-    assert str(given["cxx"]) in (toolchain.folder(tmp_path / "build") / "c++").read_text()
+    assert str(given["cxx"]) in builds[0].configuring.files[settings.folder(builds[0].folder) / "c++"]
 
 
 @pytest.mark.skipif(

@@ -26,6 +26,13 @@ def test_the_matrix_plans_fewer_slurm_jobs_than_it_has_presets(work):
     assert plan.count("slurm_partition=cards") == plan.count("gpu=1") == 88 + 1
 
 
+def own_jobs(folder):
+    """Others may use this Slurm too."""
+    listed = subprocess.check_output(["squeue", "-h", "-t", "running", "-o", "%i %Z"], text=True)
+    jobs = (line.split(" ", 1) for line in listed.splitlines())
+    return [number for number, place in jobs if place == str(folder)]
+
+
 @pytest.mark.skipif(
     not os.environ.get("LLAMAKE_TEST_SLURM"),
     reason="set LLAMAKE_TEST_SLURM after scripts/local_slurm.sh start",
@@ -35,9 +42,7 @@ def test_slurm_gives_the_local_bytes_and_survives_scancel(work, tmp_path):
     words = ["build", *PROFILE, "--slurm-status-command", "squeue", "--retries", "0"]
     words += ["--slurm-init-seconds-before-status-checks", "1", "--seconds-between-status-checks", "1"]
     first = subprocess.Popen(work.command(*words, presets=[BASELINE, AVX2]), cwd=work.folder)
-    while not (
-        running := subprocess.check_output(["squeue", "-h", "-t", "running", "-o", "%i"], text=True).split()
-    ):
+    while not (running := own_jobs(work.folder)):
         assert first.poll() is None
         time.sleep(0.2)
     subprocess.run(["scancel", running[0]], check=True)

@@ -7,7 +7,7 @@ import pytest
 
 from audit.workshop import Workshop, failure, passes, telling
 from llamake.base import layout
-from llamake.compiling import toolchain
+from llamake.compiling import settings
 from llamake.tooling.tools import Tools
 from workspace import BASELINE
 
@@ -99,7 +99,7 @@ def test_the_quantizers_of_ggml_base_get_a_presets_flags_and_round_alike(work):
 def compiler_flags(preset, folder):
     script = folder / "flags.cmake"
     script.write_text(
-        f"include({toolchain.quote(str(layout.TOOLCHAINS / 'features.cmake'))})\n"
+        f"include({settings.quote(str(layout.TOOLCHAINS / 'features.cmake'))})\n"
         'llamake_feature_flags(flags)\nmessage("${flags}")\n'
     )
     command = [Tools.default().path("cmake"), f"-DLLAMA_INSTALL_FLAGS={preset.flags}", "-P", script]

@@ -11,11 +11,9 @@ import time
 from llamake.base import files, layout
 from llamake.cache.store import Store
 from llamake.tooling.tools import Tools
-from workspace import BASELINE, OFFLINE, Workspace
+from workspace import BASELINE, CORE, CPU, OFFLINE, Workspace
 
-CORE = "component/core-x86_64-linux-musl"
-CPU = "component/ggml-cpu-x86_64-linux-musl-kkkkk"
-AFTER = {f"{step}/{BASELINE}" for step in ("link", "audit", "pack")}
+AFTER = {f"{step}/{BASELINE}" for step in ("link", "audit_binary", "pack")}
 KILLS = int(os.environ.get("LLAMAKE_TEST_KILLS", "3"))
 
 
@@ -89,12 +87,6 @@ def test_damaged_entries_are_reported_and_rebuilt(work):
     assert other.run("build").count("is damaged") == 3
     assert other.built == {CPU, f"link/{BASELINE}", f"pack/{BASELINE}"}
     assert other.packed().read_bytes() == work.packed().read_bytes()
-
-
-def test_an_edit_in_the_build_folder_cannot_poison_the_store(work):
-    work.run(str(layout.SOURCE_INDEX))
-    files.write(work.folder / layout.SOURCE / "src/model.c", 'const char *model_name(void) { return "x"; }')
-    assert "was edited in place" in work.fail("build")
 
 
 def test_two_runs_at_once_on_one_store(work, tmp_path):

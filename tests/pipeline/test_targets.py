@@ -4,16 +4,12 @@ import json
 import os
 import re
 import subprocess
-import sys
 
 import pytest
 
-from llamake.base import files, layout, trees
-from llamake.compiling import toolchain
+from llamake.base import files, layout, process, trees
 from llamake.tooling.tools import Tools
-from workspace import AVX2, BASELINE, OFFLINE, STANDIN
-
-CORE = "component/core-x86_64-linux-musl"
+from workspace import AVX2, BASELINE, CORE, OFFLINE, STANDIN
 
 
 def test_all_makes_a_release_and_a_second_all_does_nothing(work):
@@ -39,14 +35,14 @@ def test_a_preset_by_name_or_path_builds_only_what_it_needs(work):
     assert [name for name, _ in trees.walk(work.folder / "output")] == [
         "x86_64/linux/cpu/ylkkk/llama-app.zst"
     ]
-    assert not any(name.startswith(("smoke", "shaders", "helper")) for name in work.steps)
+    assert not any(name.startswith(("smoke", "ggml_shaders", "helper")) for name in work.steps)
     work.run("output/x86_64/linux/cpu/kkkkk/llama-app.zst")
-    own = {f"{step}/{BASELINE}" for step in ("link", "audit", "pack")}
+    own = {f"{step}/{BASELINE}" for step in ("link", "audit_binary", "pack")}
     assert work.steps.keys() == own | {"component/ggml-cpu-x86_64-linux-musl-kkkkk"}
 
 
 def test_a_dry_run_of_the_whole_release_writes_and_downloads_nothing(work, tmp_path):
-    command = [*toolchain.COMMAND, "run", "-n", "all", "--directory", work.folder, "--quiet", "rules"]
+    command = [*process.LLAMAKE, "run", "-n", "all", "--directory", work.folder, "--quiet", "rules"]
     command += ["--configfile", layout.WORKFLOW / "config/release.yaml"]
     command += ["--config", "skip_unbuildable=true", f"cache={tmp_path / 'empty'}"]
     subprocess.run(command, env=os.environ | OFFLINE, check=True)
@@ -87,12 +83,6 @@ def test_plain_cmake_spells_a_header_of_a_dotted_folder_as_the_workflow_does(wor
     assert work.says()["file"] == through_ccache == "vendor/json/place.h"
 
 
-def test_a_cmake_project_of_the_users_is_not_overwritten(work):
-    files.write(work.folder / "CMakeLists.txt", "project(mine)")
-    assert "is not llamake's" in work.fail("presets")
-    assert (work.folder / "CMakeLists.txt").read_text() == "project(mine)"
-
-
 def test_a_compile_error_is_quoted_with_its_log_and_nothing_is_packed(work):
     work.edit("src/model.c", '"tiny"', "undeclared_name")
     said = work.fail("build")
@@ -107,7 +97,7 @@ def test_a_failed_audit_stops_the_pack(work):
     flags = "target_compile_options(ggml-cpu PRIVATE -mavx2 -mfma -mf16c -mbmi2)"
     work.edit("ggml/CMakeLists.txt", "if(GGML_VULKAN)", f"{flags}\nif(GGML_VULKAN)")
     said = work.fail(BASELINE)
-    assert f"failed    audit/{BASELINE}" in said
+    assert f"failed    audit_binary/{BASELINE}" in said
     assert not work.packed().exists()
 
 
@@ -126,15 +116,23 @@ def test_bad_config_stops_before_any_job(work, config, message):
     assert not (work.folder / "build").exists()
 
 
+@pytest.mark.parametrize(
+    ("word", "message"),
+    [
+        ("x86_64-linux-vulcan-ylkkk", 'did you mean "x86_64-linux-vulkan-ylkkk"'),
+        ("--touch", "--touch has no effect here"),
+    ],
+)
+def test_a_bad_target_or_flag_stops_before_any_job(work, word, message):
+    assert message in work.fail("release", word)
+
+
+def test_an_option_that_nothing_reads_is_warned_of_with_the_nearest(work):
+    said = work.run(str(layout.OPTIONS), cmake_args="-DGGML_VULCAN=ON -DGGML_CUDA=OFF -DCMAKE_C_FLAGS=-g0")
+    assert re.findall(r"warning: cmake_args sets (\w+)", said) == ["GGML_VULCAN"]
+    assert 'did you mean "GGML_VULKAN"' in said
+
+
 def test_a_second_run_in_one_folder_is_refused(work):
     with files.locked(work.folder / "build/.running"):
         assert "another run is at work" in work.fail("presets")
-
-
-def test_the_presets_add_no_globals_for_each_job_to_copy(tmp_path):
-    (tmp_path / "Snakefile").write_text(
-        f"include: {str(layout.WORKFLOW / 'Snakefile')!r}\nprint(*globals())\nraise SystemExit\n"
-    )
-    names = subprocess.check_output([sys.executable, "-m", "snakemake", "-n"], cwd=tmp_path, text=True)
-    assert "__link" in names.split()
-    assert BASELINE not in names

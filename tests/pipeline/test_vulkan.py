@@ -15,20 +15,20 @@ SECOND = "x86_64-linux-vulkan-ylkkk"
 def test_shaders_are_compiled_once_and_then_only_where_edited(vulkan_work):
     work, presets = vulkan_work, [VULKAN, SECOND]
     work.run("build", presets=presets)
-    assert work.steps["shaders/ggml"]["counts"] == {"compiled": 4, "reused": 0}
+    assert work.steps["ggml_shaders"]["counts"] == {"compiled": 4, "reused": 0}
     assert all(work.steps["pack_shaders"]["end"] <= work.steps[f"pack/{name}"]["start"] for name in presets)
     loader = Tools.default().path("vulkan_loader").parent
     assert work.says(VULKAN, env={"LD_LIBRARY_PATH": str(loader)})["backend"] == "vulkan"
 
     work.edit(f"{SHADERS}/scale.comp", "void main", "// A comment.\nvoid main")
     work.run("build", presets=presets)
-    assert work.built == {"shaders/ggml"}
-    assert work.steps["shaders/ggml"]["counts"] == {"compiled": 3, "reused": 1}
+    assert work.built == {"ggml_shaders"}
+    assert work.steps["ggml_shaders"]["counts"] == {"compiled": 3, "reused": 1}
 
     before = work.packed(VULKAN).read_bytes()
     work.edit(f"{SHADERS}/fill.comp", "= FACTOR", "= FACTOR + 1")
     work.run("build", presets=presets)
-    assert work.steps["shaders/ggml"]["counts"] == {"compiled": 1, "reused": 3}
+    assert work.steps["ggml_shaders"]["counts"] == {"compiled": 1, "reused": 3}
     assert {name for name in work.built if name.startswith("component")} == {
         "component/ggml-vulkan-x86_64-linux-gnu"
     }
@@ -47,7 +47,7 @@ def test_an_old_glslc_is_an_error_unless_config_accepts_the_loss(vulkan_work, tm
     work, old = vulkan_work, {"tools": {"glslc": tmp_path / "glslc"}}
     assert "accept_missing: [GL_KHR_cooperative_matrix]" in work.fail(VULKAN, **old)
     work.run(VULKAN, accept_missing="GL_KHR_cooperative_matrix", **old)
-    assert work.steps["shaders/ggml"]["counts"]["compiled"] == 3
+    assert work.steps["ggml_shaders"]["counts"]["compiled"] == 3
     assert "does not support GL_KHR_cooperative_matrix" in work.fail(VULKAN, **old)
 
 

@@ -5,11 +5,12 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from llamake.backends.base import zig_target
 from llamake.base import layout, process
-from llamake.compiling import zig
+from llamake.matrix.platforms import Platform
+from llamake.presets.catalog import Catalog
+from llamake.tooling import zig
 from llamake.tooling.tools import Tools
-from machinery import need
+from machinery import need, provide_runtime
 
 SOURCES = layout.WORKFLOW / "scripts" / "probes"
 DRIVERS = Path(__file__).parent / "drivers"
@@ -24,13 +25,16 @@ def vulkan_headers():
 def build(folder, platform, backend, archs=""):
     """Builds for one platform share `folder`, and so zig's runtime and CMake's checks of the compiler."""
     tools, (arch, system) = Tools.default(), platform.split("-")
-    triple = zig_target(arch, system, dynamic=True).triple
+    triple = Platform(arch, system).triple(dynamic=True)
     runtime, tree = folder / triple, folder / platform
     if not runtime.exists():
-        zig.provide_runtime(tools, triple, "c", runtime)
+        provide_runtime(triple, "c", runtime)
     (folder / "CMakeLists.txt").write_text(
         'cmake_minimum_required(VERSION 3.25)\nproject(rig C)\nadd_subdirectory("${PROBES}" probes)\n'
     )
+    chosen = Catalog.load().backends[backend]
+    if backend == "cuda":
+        chosen = chosen.model_copy(update={"configs": archs.split(",")})
     variables = {
         "CMAKE_MAKE_PROGRAM": tools.path("ninja"),
         "CMAKE_C_COMPILER": ";".join(zig.command(tools, triple)),
@@ -38,8 +42,8 @@ def build(folder, platform, backend, archs=""):
         "CMAKE_SYSTEM_NAME": system.title(),
         "CMAKE_LINK_DEPENDS_USE_LINKER": "OFF",
         "PROBES": SOURCES,
-        "LLAMA_INSTALL_PROBE": backend,
-        "LLAMA_INSTALL_PROBE_ARCHS": archs,
+        "LLAMAKE_PROBE_TABLE": "",
+        **chosen.probe_settings(),
     }
     configure = [
         "-GNinja",

@@ -3,6 +3,8 @@ from dataclasses import replace
 import pytest
 
 from helpers.native import HERE
+from llamake.backends.cuda import Cuda
+from llamake.base import documents
 from llamake.base.errors import LlamakeError
 from probes.rig import MIB
 
@@ -64,10 +66,10 @@ def test_gpus_with_nothing_in_common(probe, built):
     assert (other.choice("9.0", "12.0"), other.choice("12.0", "9.0")) == ("90a", "120")
 
 
-@pytest.mark.parametrize("archs", ["", "sm_90", '90");abort("'])
-def test_a_bad_list_of_architectures_stops_cmake(built, archs):
-    with pytest.raises(LlamakeError, match="LLAMA_INSTALL_PROBE_ARCHS is"):
-        built(HERE, "cuda", archs)
+@pytest.mark.parametrize("archs", [[], ["sm_90"], ['90");abort("']])
+def test_a_bad_list_of_architectures_is_refused(archs):
+    with pytest.raises(LlamakeError, match="configs"):
+        documents.validate(Cuda, {"systems": "linux", "archs": "x86_64", "configs": archs}, "backends.yaml")
 
 
 def test_the_report(probe):

@@ -9,7 +9,7 @@ import pytest
 
 from helpers import native
 from llamake.audit import formats
-from llamake.base import files
+from llamake.base import files, layout
 from llamake.base.errors import LlamakeError
 from llamake.presets.catalog import Catalog
 from machinery import need
@@ -106,6 +106,12 @@ def vendor_headers(backend):
 @each_backend
 def test_the_declarations_are_the_vendors(backend):
     source = Path(__file__).parent / "declarations" / f"{backend}.c"
-    options = ["-fsyntax-only", "-iquote", rig.SOURCES, "-I", vendor_headers(backend)]
+    options = [
+        "-fsyntax-only",
+        "-iquote",
+        layout.PACKAGE / "backends" / backend,
+        "-I",
+        vendor_headers(backend),
+    ]
     result = subprocess.run([need("cc"), *options, source], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr

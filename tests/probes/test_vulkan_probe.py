@@ -5,7 +5,7 @@ import pytest
 
 from helpers import native
 from llamake.base import process
-from llamake.compiling import zig
+from llamake.tooling import zig
 from llamake.tooling.tools import Tools
 from probes import rig
 from probes.rig import MIB

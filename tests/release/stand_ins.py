@@ -6,10 +6,10 @@ from functools import cache
 
 from llamake.base import files, layout
 from llamake.graph.job import Job
-from llamake.matrix import artefacts
+from llamake.matrix import helpers
 from llamake.presets import catalog
 from llamake.shaders import table
-from llamake.steps import release
+from llamake.steps.release import release
 from machinery import write_run
 
 # What they answer comes from the environment, so that one release serves many machines.
@@ -73,7 +73,7 @@ def prepare(folder, patterns, mark="", skipped=None, **keys):
             files.write(folder / "tools" / tool / name, f"// Copyright {tool} {name}\n")
     given = {"cache": str(folder / "cache"), "tools": tools} | keys
     write_run(folder, given, presets=[preset.name for preset in presets], skipped=skipped or {})
-    for helper in artefacts.of(catalog.platforms(presets)):
+    for helper in helpers.of(presets):
         files.write(folder / helper.output, script(PROGRAMS[helper.program]), executable=True)
     if any(preset.backend == "vulkan" for preset in presets):
         for variant in table.load(layout.KERNEL_TABLE):
@@ -111,7 +111,7 @@ def amend(path, **changes):
 def seal(folder):
     """Run the step, and return the release tree."""
     with contextlib.chdir(folder):
-        release.run(Job("release"))
+        release(Job("release"))
     return folder / layout.OUTPUT
 
 

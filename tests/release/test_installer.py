@@ -210,7 +210,7 @@ def test_a_binary_that_does_not_start_replaces_nothing(machine, sh, www):
 def test_a_release_with_some_gpu_presets(machine, folder, sh):
     names = ["cuda-80", "cuda-86", "cuda-120", "cuda-probe", "rocm-gfx1100", "vulkan-kkkkk"]
     tree = make(folder / "some", [LINUX + name for name in names])
-    for gpu, expected in [("89", "cuda-86"), ("120", "cuda-120"), ("121", "cuda-86"), ("75", "vulkan-kkkkk")]:
+    for gpu, expected in [("89", "cuda-86"), ("120", "cuda-120"), ("100", "cuda-86"), ("75", "vulkan-kkkkk")]:
         result = machine.install(sh, tree, CUDA_GPU=gpu)
         assert machine.installed() == LINUX + expected
     assert "rocm: the release has no probe" in result.stderr

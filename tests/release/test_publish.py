@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from llamake import cli
-from llamake.base import trees
+from llamake.base import files, trees
 from llamake.base.errors import LlamakeError
 from llamake.release import site
 from release.stand_ins import make
@@ -121,3 +121,22 @@ def test_of_two_publishers_of_one_version_one_wins_whole(first, second, folder):
     (winner,) = [tree for tree, run in runs.items() if not run.exception()]
     assert any(isinstance(run.exception(), LlamakeError) for run in runs.values())
     assert trees.index(folder / "b1") == trees.index(winner)
+
+
+@pytest.mark.parametrize("form", ["file", "link", "folder"])
+def test_a_latest_of_the_users_is_not_replaced(first, folder, form):
+    files.write(folder / {"file": "latest", "link": "mine", "folder": "latest/mine"}[form], "v1\n")
+    if form == "link":
+        (folder / "latest").symlink_to("mine")
+    before = trees.index(folder)
+    with pytest.raises(LlamakeError, match="names no release of this site"):
+        site.publish(first, folder, "b1")
+    assert trees.index(folder) == before
+
+
+def test_what_a_killed_publisher_left_is_cleared_but_not_what_a_live_one_holds(first, folder):
+    for name in ("killed/tree/half", "live/tree/half", "notes/mine"):
+        files.write(folder / f".publishing-{name}", "")
+    with files.locked(folder / ".publishing-live/lock"):
+        site.publish(first, folder, "b1")
+    assert {path.name for path in folder.glob(".*")} == {".publishing-live", ".publishing-notes"}

@@ -1,12 +1,14 @@
 import json
+from pathlib import Path
 
 import pytest
 
-from llamake.backends.base import zig_target
 from llamake.base import files, layout, trees
 from llamake.base.errors import LlamakeError
-from llamake.extras import additions
+from llamake.fetch import source
+from llamake.matrix.platforms import Platform
 from llamake.release import licences, manifest
+from llamake.tooling.toolchains import Zig
 from llamake.tooling.tools import Tools
 from release.stand_ins import amend, make, prepare, seal, stored, the_catalog
 
@@ -120,12 +122,12 @@ def test_the_licences_are_those_of_what_is_linked(tmp_path, preset, helpers, exp
 
 
 def test_tls_and_ui_bring_their_licences_and_sources(tmp_path, monkeypatch):
-    prepare(tmp_path, [CPU], tls=str(tmp_path / "my ssl"), ui=True)
+    prepare(tmp_path, [CPU], tls=str(Path(__file__).parents[1] / "additions/boringssl"), ui=True)
     monkeypatch.chdir(tmp_path)
     files.write(layout.SOURCE / "ui/apps/chat/LICENSE", "the page's")
     for name, licence in [("tls", "LICENSE"), ("ui", "NOTICES.txt")]:
         files.write(tmp_path / name / licence, name)
-        additions.place(name, tmp_path / name)
+        source.add(name, tmp_path / name)
     tree = seal(tmp_path)
     assert parts(tree) >= {"boringssl", "chat-page", "chat-page-packages"}
     result = manifest.read(tree)
@@ -143,8 +145,8 @@ def test_a_missing_licence_is_said(tmp_path, caplog):
 
 def test_the_pinned_tools_hold_every_licence_that_is_looked_for(tmp_path):
     (tmp_path / "LICENSE").write_text("llama's")
-    targets = [zig_target("x86_64", system) for system in ("linux", "windows", "freebsd")]
-    targets.append(zig_target("x86_64", "linux", dynamic=True))
+    targets = [Zig.of(Platform("x86_64", system)) for system in ("linux", "windows", "freebsd")]
+    targets.append(Zig.of(Platform("x86_64", "linux"), dynamic=True))
     programs = {licences.traits(target, "llama", "unzstd", "vulkan", "cuda") for target in targets}
     found = licences.gather(programs, tmp_path, Tools.default())
     assert b"MISSING" not in found["licenses/README.txt"] and b"NVIDIA" in found["licenses/README.txt"]

@@ -18,6 +18,7 @@ from llamake.base import files, layout
 from llamake.report import charts, page
 from llamake.report.charts import Chart, Mark
 from llamake.smoke import summary, verdicts
+from machinery import draw_page
 
 HOSTILE = """</title></pre></svg>"'><img src=x onerror=alert(1)><script>alert(1)</script> {{ 7*7 }} &amp;"""
 # Runs in a page that frames the report, which allows no script of its own.
@@ -52,7 +53,9 @@ def invent_run(presets, errors=(), device="Example device"):
     chance, cores, steps = random.Random(0), [1e9] * 8, []
     skipped = {preset.name: "Metal builds need macOS" for preset in presets if preset.backend == "metal"}
     built = [preset for preset in presets if preset.name not in skipped]
-    for kind, preset in itertools.product(("component", "link", "audit", "pack", "smoke"), built):
+    for kind, preset in itertools.product(
+        ("component", "link", "audit_binary", "pack", "smoke_binary"), built
+    ):
         name, cached = f"{kind}/{preset.name}", chance.random() < 0.3
         cost = chance.uniform(20, 90) if kind == "component" else chance.uniform(1, 9)
         start, spent = cores.pop(cores.index(min(cores))), 0.3 if cached else cost
@@ -116,7 +119,7 @@ def text():
 def test_the_full_matrix(catalog, browse):
     presets = list(catalog.presets.values())
     skipped, steps = invent_run(presets)
-    page.write([preset for preset in presets if preset.name not in skipped], skipped)
+    draw_page([preset for preset in presets if preset.name not in skipped], skipped)
     seen = browse(1200)
     states = {"passed": 30, "passed-in-software": 44, "not-run": 176, "not-built": 5, "probe": 7}
     assert Counter(seen["cells"].values()) == states
@@ -133,9 +136,9 @@ def test_the_full_matrix(catalog, browse):
 
 def test_a_failed_run_with_hostile_text_on_a_narrow_screen(catalog, browse):
     presets = catalog.select(["x86_64-linux-*-ylkkk", "x86_64-linux-cpu-kkkkk"])
-    errors = {"audit/x86_64-linux-cpu-kkkkk": f"error: vzeroupper in {HOSTILE}\n  {'long/path' * 40}"}
+    errors = {"audit_binary/x86_64-linux-cpu-kkkkk": f"error: vzeroupper in {HOSTILE}\n  {'long/path' * 40}"}
     invent_run(presets, errors, HOSTILE)
-    page.write(presets, {"aarch64-macos-metal-m1": HOSTILE})
+    draw_page(presets, {"aarch64-macos-metal-m1": HOSTILE})
     seen = browse(400)
     assert seen["cells"]["x86_64-linux-cpu-kkkkk"] == "failed"
     assert seen["cells"]["x86_64-linux-cpu-ylkkk"] == "passed"
@@ -147,7 +150,7 @@ def test_a_failed_run_with_hostile_text_on_a_narrow_screen(catalog, browse):
 
 def test_a_run_that_failed_before_anything_was_built(catalog):
     files.write_json(layout.RUN_REPORT, {"status": "failed", "steps": []})
-    page.write(catalog.select(["x86_64-linux-vulkan-*"]), {})
+    draw_page(catalog.select(["x86_64-linux-vulkan-*"]), {})
     assert "31 not built" in text()
     assert "No step recorded an error" in text()
     assert not layout.SMOKE_REPORT.exists()
@@ -159,10 +162,10 @@ def test_slowdowns_are_shown_while_their_verdicts_stand(catalog):
     device, found = summary.gather(presets, {})
     faster = summary.Measured.model_validate(found[0] | {"quantisations": {"F16": {"prompt_tps": 1e6}}})
     files.write_json(layout.SMOKE_REPORT, summary.summarise(device, found, [faster], 0.25))
-    page.write(presets, {})
+    draw_page(presets, {})
     assert "Slower by more than 25%" in text()
     layout.smoke_verdict(presets[0].name).unlink()
-    page.write(presets, {})
+    draw_page(presets, {})
     assert "Slower" not in text()
     assert "the run did not come to its smoke test" in text()
 

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 from llamake import cli
+from llamake.backends.devices import Launcher, gpu_variables
+from llamake.backends.vulkan import devices
 from llamake.base import layout
-from llamake.matrix.host import Host
-from llamake.smoke import gpus
-from llamake.smoke.runner import Runner
+from llamake.matrix.platforms import Platform
 from machinery import write_run
 from smoke import stand_in
 
@@ -32,7 +32,7 @@ class Workdir:
 
     def __init__(self, catalog, prepared):
         self.catalog, self.prepared = catalog, prepared
-        here = Host.here()
+        here = Platform.here()
         code = catalog.lattices[here.arch].encode(frozenset())
         self.cpu, self.vulkan = f"{here}-cpu-{code}", f"{here}-vulkan-{code}"
         self.calls = Path("calls").absolute()
@@ -52,13 +52,13 @@ class Workdir:
     def smoke(self, name, fault=""):
         """The verdict on a stand-in with this fault."""
         self.pack(name, fault)
-        status = self.step("smoke", name)
+        status = self.step("smoke_binary", name)
         kept = layout.smoke_verdict(name)
         assert kept.exists() == (status == 0)
         return json.loads((kept.parent / "failed" / kept.name if status else kept).read_text())
 
     def report(self):
-        assert self.step("smoke_report") == 0
+        assert self.step("smoke") == 0
         return json.loads(layout.SMOKE_REPORT.read_text())
 
     def runs(self):
@@ -67,7 +67,7 @@ class Workdir:
 
 @pytest.fixture
 def workdir(tmp_path, monkeypatch, catalog, prepared):
-    if Host.here().os != "linux":
+    if Platform.here().os != "linux":
         pytest.skip("the stand-in is packed as a Linux preset")
     (tmp_path / "with space").mkdir()
     monkeypatch.chdir(tmp_path / "with space")
@@ -78,5 +78,7 @@ def workdir(tmp_path, monkeypatch, catalog, prepared):
 def gpu(monkeypatch):
     """Gives this machine a Vulkan GPU; the test may change its driver."""
     card = {"device": "Card (TM) 9", "driver": "1.0"}
-    monkeypatch.setattr(gpus, "vulkan", lambda lab: Runner(**card, backend="Vulkan", gpus=(card["device"],)))
+    monkeypatch.setattr(
+        devices, "find", lambda lab: Launcher(**card, environment=gpu_variables(), gpus=(card["device"],))
+    )
     return card

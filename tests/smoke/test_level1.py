@@ -30,7 +30,7 @@ def kernels(workdir, gpu, tmp_path, monkeypatch):
 )
 def test_a_failure_raises_and_reaches_the_report(workdir, kernels, capsys, script, reason):
     kernels(script)
-    assert workdir.step("device") == 1
+    assert workdir.step("smoke_device") == 1
     assert reason in capsys.readouterr().err
     assert not layout.DEVICE_VERDICT.exists()
     assert workdir.report()["device"]["reason"].startswith(reason)
@@ -38,9 +38,9 @@ def test_a_failure_raises_and_reaches_the_report(workdir, kernels, capsys, scrip
 
 def test_a_pass_is_cached_by_the_modules(workdir, kernels):
     kernels(WRITE % ("passed", ""))
-    assert workdir.step("device") == 0
+    assert workdir.step("smoke_device") == 0
     kernels("exit 1")
-    assert workdir.step("device") == 0
+    assert workdir.step("smoke_device") == 0
     assert json.loads(layout.DEVICE_VERDICT.read_text())["launches"] == 20
     files.write(layout.KERNELS / "gemm.spv", "another")
-    assert workdir.step("device") == 1
+    assert workdir.step("smoke_device") == 1

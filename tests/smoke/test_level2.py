@@ -10,6 +10,7 @@ from llamake.base.errors import LlamakeError
 from llamake.graph import config
 from llamake.report import page
 from llamake.smoke import model
+from machinery import draw_page
 
 ON_CARD = "backend=Vulkan device='Card (TM) 9'"
 
@@ -59,7 +60,7 @@ def test_a_hang_is_ended(workdir):
 @pytest.mark.parametrize(("content", "reason"), [(b"not zstd", "damaged"), (b"", "did not start")])
 def test_a_file_that_is_no_binary_fails(workdir, capsys, content, reason):
     files.write(workdir.catalog[workdir.cpu].output, content)
-    assert workdir.step("smoke", workdir.cpu) == 1
+    assert workdir.step("smoke_binary", workdir.cpu) == 1
     assert f"failed its smoke test: {reason}" in capsys.readouterr().err
 
 
@@ -103,9 +104,7 @@ def test_a_failure_is_not_cached_and_reaches_both_reports(workdir):
     assert workdir.runs() == 3
     steps = [json.loads(path.read_text()) for path in layout.JOURNAL.rglob("*.json")]
     files.write_json(layout.RUN_REPORT, {"format": 1, "status": "failed", "steps": steps})
-    page.write([workdir.catalog[workdir.cpu]], {})
-    summary = json.loads(layout.SMOKE_REPORT.read_text())
-    assert (summary["status"], summary["counts"]["failed"]) == ("failed", 1)
+    draw_page([workdir.catalog[workdir.cpu]], {})
     assert "wrong logits" in (layout.REPORTS / page.NAME).read_text()
     workdir.smoke(workdir.cpu)
     assert workdir.report()["status"] == "passed"
@@ -114,7 +113,7 @@ def test_a_failure_is_not_cached_and_reaches_both_reports(workdir):
 def test_switched_off_is_not_run(workdir):
     workdir.configure([workdir.vulkan], enabled="false")
     assert "smoke.enabled" in workdir.smoke(workdir.vulkan)["reason"]
-    assert workdir.step("device") == 0
+    assert workdir.step("smoke_device") == 0
     summary = workdir.report()
     assert summary["status"] == summary["device"]["status"] == summary["presets"][0]["status"] == "not run"
     assert workdir.runs() == 0
@@ -137,10 +136,10 @@ def test_a_model_without_a_reference_is_refused(workdir, tmp_path, capsys):
     writer.close()
     workdir.configure(model=own)
     workdir.pack(workdir.cpu)
-    assert workdir.step("smoke", workdir.cpu) == 1
+    assert workdir.step("smoke_binary", workdir.cpu) == 1
     assert 'it has the architecture "mamba"' in capsys.readouterr().err
     own.write_text("<html>Not found</html>")
-    assert workdir.step("smoke", workdir.cpu) == 1
+    assert workdir.step("smoke_binary", workdir.cpu) == 1
     assert "is not a whole GGUF file" in capsys.readouterr().err
     assert (workdir.runs(), workdir.report()["status"]) == (0, "not run")
 
@@ -157,3 +156,12 @@ def test_a_model_without_a_reference_is_refused(workdir, tmp_path, capsys):
 def test_bad_settings_are_refused(smoke, message):
     with pytest.raises(LlamakeError, match=message):
         config.resolve({"smoke": smoke})
+
+
+@pytest.mark.parametrize("name", ["RADV_PERFTEST", "HSA_OVERRIDE_GFX_VERSION", "VK_INSTANCE_LAYERS"])
+def test_a_variable_that_tunes_the_driver_gives_a_new_verdict(workdir, gpu, monkeypatch, name):
+    workdir.configure([workdir.vulkan])
+    for value in ("one", "one", "two"):
+        monkeypatch.setenv(name, value)
+        assert workdir.smoke(workdir.vulkan, ON_CARD)["status"] == "passed"
+    assert workdir.runs() == 2

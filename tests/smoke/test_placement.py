@@ -7,13 +7,14 @@ import sys
 
 import pytest
 
-from llamake import cards
+from llamake.backends import rocm
+from llamake.backends.devices import NotRun
+from llamake.backends.vulkan import devices as vulkan
 from llamake.base import files
 from llamake.matrix import host
-from llamake.matrix.host import Host
-from llamake.smoke import emulators, gpus, machine, placement
-from llamake.smoke.runner import Lab, NotRun
-from llamake.smoke.settings import SmokeSettings
+from llamake.matrix.platforms import Platform
+from llamake.smoke import emulators, placement
+from llamake.smoke.settings import Lab, SmokeSettings
 from llamake.tooling.tools import Tools
 
 
@@ -28,11 +29,13 @@ def install(tmp_path, monkeypatch):
 @pytest.fixture
 def choose(catalog, tmp_path, monkeypatch, install):
     """The runner of a preset, or why it has none, on x86_64 Linux with AVX and nothing later."""
-    monkeypatch.setattr(Host, "here", lambda: Host("x86_64", "linux"))
+    monkeypatch.setattr(Platform, "here", lambda: Platform("x86_64", "linux"))
     monkeypatch.setattr(host, "cpu_features", lambda lattice: frozenset({"avx"}))
 
     def choose(name, **settings):
-        lab = Lab(SmokeSettings(**settings), catalog.lattices, Tools(tmp_path / "cache"), tmp_path / "shared")
+        lab = Lab(
+            Tools(tmp_path / "cache"), tmp_path / "shared", 1, SmokeSettings(**settings), catalog.lattices
+        )
         try:
             return placement.choose(catalog[name], lab)
         except NotRun as reason:
@@ -103,7 +106,7 @@ def test_each_preset_gets_a_model_that_no_poorer_one_could_replace(catalog):
 
 def test_a_qemu_that_lacks_the_cpu_is_not_a_failure(workdir, tmp_path, monkeypatch):
     refusal = '[ $1 = --version ] && exit; echo "qemu-x: TCG doesn\'t support requested features" >&2; exit 1'
-    files.write(tmp_path / f"qemu-{Host.here().arch}", f"#!/bin/sh\n{refusal}\n", executable=True)
+    files.write(tmp_path / f"qemu-{Platform.here().arch}", f"#!/bin/sh\n{refusal}\n", executable=True)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     workdir.configure(emulate=True)
     verdict = workdir.smoke(workdir.cpu)
@@ -111,9 +114,15 @@ def test_a_qemu_that_lacks_the_cpu_is_not_a_failure(workdir, tmp_path, monkeypat
 
 
 @pytest.mark.parametrize(
-    ("capability", "configs"), [("9.0", ["90"]), ("8.9", ["80", "86", "89"]), ("12.0", ["120"]), ("12.1", [])]
+    ("capability", "configs"),
+    [
+        ("8.7", ["75", "80", "86"]),
+        ("12.0", ["75", "80", "86", "89", "90", "100", "120"]),
+        ("12.1", ["75", "80", "86", "89", "90", "100"]),
+        ("7.0", []),
+    ],
 )
-def test_cuda_presets_run_on_their_own_generation(choose, install, catalog, capability, configs):
+def test_a_cuda_preset_is_tested_on_a_gpu_that_can_run_it(choose, install, catalog, capability, configs):
     install(
         "nvidia-smi", f"echo 'GPU-a, 0, 6.1, 580.1, Old'; echo 'GPU-b, 1, {capability}, 580.1, New, fast'"
     )
@@ -124,10 +133,33 @@ def test_cuda_presets_run_on_their_own_generation(choose, install, catalog, capa
         assert (runner.device, runner.environment["CUDA_VISIBLE_DEVICES"]) == ("New, fast", "GPU-b")
 
 
+@pytest.mark.parametrize(
+    ("visible", "chosen"),
+    [
+        ("1", "GPU-b2c4"),
+        ("GPU-b2", "GPU-b2c4"),
+        ("7, GPU-b2c4", "GPU-b2c4"),
+        ("MIG-77e0", "MIG-77e0"),
+        ("MIG-GPU-b2c4/1/0", "MIG-GPU-b2c4/1/0"),
+        ("GPU-a1", None),
+        ("MIG-11", None),
+        ("", None),
+    ],
+)
+def test_every_spelling_of_a_visible_gpu(choose, install, monkeypatch, visible, chosen):
+    parts = "GPU 0: Old (UUID: GPU-a1ff)\n  MIG 1g Device 0: (UUID: MIG-1100)\n"
+    parts += "GPU 1: New (UUID: GPU-b2c4)\n  MIG 1g Device 0: (UUID: MIG-77e0)"
+    cards = "GPU-a1ff, 0, 6.1, 580.1, Old\nGPU-b2c4, 1, 9.0, 580.1, New"
+    install("nvidia-smi", f"[ $1 = -L ] && echo '{parts}' || echo '{cards}'")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    found = choose("x86_64-linux-cuda-90")
+    assert found.environment["CUDA_VISIBLE_DEVICES"] == chosen if chosen else "no visible GPU" in found
+
+
 def test_a_rocm_preset_runs_on_its_own_gpu(choose, tmp_path, monkeypatch):
     for node, version in enumerate([0, 110000, 90010]):
         files.write(tmp_path / f"nodes/{node}/properties", f"simd_count 4\ngfx_target_version {version}\n")
-    monkeypatch.setattr(cards, "AMD_NODES", tmp_path / "nodes")
+    monkeypatch.setattr(rocm, "NODES", tmp_path / "nodes")
     assert choose("x86_64-linux-rocm-gfx90a").environment["ROCR_VISIBLE_DEVICES"] == "1"
     assert choose("x86_64-linux-rocm-gfx942") == "there is no gfx942 GPU here, only gfx1100, gfx90a"
 
@@ -137,7 +169,7 @@ def test_a_vulkan_gpu_needs_no_tool(choose, tmp_path, monkeypatch):
         {"name": name, "kind": kind, "driver": name}
         for name, kind in [("soft", "software"), ("card", "discrete")]
     ]
-    monkeypatch.setattr(gpus, "_ask", lambda *_: json.dumps(devices))
+    monkeypatch.setattr(vulkan, "_ask", lambda *_: json.dumps(devices))
     runner = choose("x86_64-linux-vulkan-kkkkk")
     assert (runner.device, runner.software, runner.gpus) == ("card", False, ("card",))
     assert not (tmp_path / "cache").exists()
@@ -146,7 +178,7 @@ def test_a_vulkan_gpu_needs_no_tool(choose, tmp_path, monkeypatch):
 def test_the_fingerprint_follows_the_machine_but_not_its_clock(tmp_path, install):
     def after(name, text):
         files.write(tmp_path / name, text)
-        return json.dumps(machine.fingerprint(tmp_path))
+        return json.dumps(placement.fingerprint(tmp_path))
 
     seen = [after("proc/cpuinfo", "model name : A\ncpu MHz : 1\nflags : avx\n")]
     assert after("proc/cpuinfo", "model name : A\ncpu MHz : 2\nflags : avx\n") == seen[0]
@@ -160,7 +192,7 @@ def test_the_fingerprint_follows_the_machine_but_not_its_clock(tmp_path, install
 
 
 def test_what_every_run_imports_is_light():
-    modules = "llamake.smoke.machine, llamake.report.page, llamake.steps.smoke, llamake.commands.smoke"
+    modules = "llamake.smoke.placement, llamake.report.page, llamake.steps.smoke, llamake.commands.smoke"
     script = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"numpy", "gguf", "wgpu", "onnx", "snakemake"} & set(loaded)

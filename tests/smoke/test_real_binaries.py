@@ -6,11 +6,12 @@ import gguf
 import numpy as np
 import pytest
 
-from llamake.matrix.host import Host
-from llamake.smoke import gpus, level2, model, placement
+from llamake.backends.devices import NotRun
+from llamake.backends.vulkan import devices
+from llamake.matrix.platforms import Platform
+from llamake.smoke import level2, model, placement
 from llamake.smoke.reference import Model
-from llamake.smoke.runner import Lab, NotRun
-from llamake.smoke.settings import QUANTISATIONS, SmokeSettings
+from llamake.smoke.settings import QUANTISATIONS, Lab, SmokeSettings
 from llamake.tooling.tools import Tools
 
 
@@ -19,7 +20,7 @@ def judge(real_release, catalog, tmp_path):
     """The verdict on the first preset that matches, is in the release, and can run here."""
 
     def judge(pattern, **settings):
-        lab = Lab(SmokeSettings(**settings), catalog.lattices, Tools.default(), tmp_path / "shared")
+        lab = Lab(Tools.default(), tmp_path / "shared", 1, SmokeSettings(**settings), catalog.lattices)
         reason = f"the release has no {pattern}"
         for preset in catalog.select([pattern]):
             if not preset.is_probe and (packed := real_release / preset.file).is_file():
@@ -28,7 +29,7 @@ def judge(real_release, catalog, tmp_path):
                 except NotRun as why:
                     reason = str(why)
                     continue
-                return level2.judge(preset, packed, lab, tmp_path, lambda test, *_: test())
+                return level2.judge(preset, packed, lab, tmp_path, lambda action, outputs, test: test())
         pytest.skip(reason)
 
     return judge
@@ -39,7 +40,7 @@ def assert_passed(verdict, kinds=QUANTISATIONS):
     assert list(verdict["quantisations"]) == kinds
 
 
-@pytest.mark.parametrize("pattern", [f"{Host.here()}-cpu-*", "x86_64-windows-cpu-*"])
+@pytest.mark.parametrize("pattern", [f"{Platform.here()}-cpu-*", "x86_64-windows-cpu-*"])
 def test_every_quantisation_agrees_with_the_reference(judge, pattern):
     assert_passed(judge(pattern))
 
@@ -55,16 +56,16 @@ def test_every_quantisation_agrees_on_the_poorest_cpu(judge, name):
 def test_logits_are_really_compared(judge, monkeypatch):
     """The reference forgets the tokens' positions."""
     monkeypatch.setattr(Model, "_rotate", lambda self, x: x)
-    assert judge(f"{Host.here()}-cpu-*", quantisations=["Q4_0"])["reason"].startswith("wrong logits")
+    assert judge(f"{Platform.here()}-cpu-*", quantisations=["Q4_0"])["reason"].startswith("wrong logits")
 
 
 def test_a_vulkan_binary_that_finds_no_device_fails(judge, monkeypatch):
-    def blinded(lab, real=gpus.vulkan):
+    def blinded(lab, real=devices.find):
         runner = real(lab)
         return replace(runner, environment={**runner.environment, "GGML_VK_VISIBLE_DEVICES": " "})
 
-    monkeypatch.setattr(gpus, "vulkan", blinded)
-    assert judge(f"{Host.here()}-vulkan-*", quantisations=["F16"])["reason"].startswith(
+    monkeypatch.setattr(devices, "find", blinded)
+    assert judge(f"{Platform.here()}-vulkan-*", quantisations=["F16"])["reason"].startswith(
         "fell back to the CPU"
     )
 
@@ -92,6 +93,6 @@ def test_the_reference_knows_each_architecture(judge, prepared, tmp_path, archit
         writer.add_tensor(name, np.asarray(values, np.float32))
     model.finish(writer)
     verdict = judge(
-        f"{Host.here()}-cpu-*", model=tmp_path / "own.gguf", quantisations=["F16"], tolerance=0.05
+        f"{Platform.here()}-cpu-*", model=tmp_path / "own.gguf", quantisations=["F16"], tolerance=0.05
     )
     assert_passed(verdict, ["F16"])

@@ -7,9 +7,10 @@ import pytest
 import zstandard
 
 from llamake.base import files, layout, process
-from llamake.compiling import zig
-from llamake.matrix.host import Host
+from llamake.matrix.platforms import Platform
+from llamake.tooling import zig
 from llamake.tooling.tools import Tools
+from machinery import provide_runtime
 
 PRESET, TRIPLE = "x86_64-windows-cpu-kkkkk", "x86_64-windows-gnu"
 SOURCE = r"""
@@ -34,10 +35,12 @@ int main(int count, char **words) {
 """
 
 
-@pytest.mark.skipif(not shutil.which("wine") or Host.here().arch != "x86_64", reason="needs Wine on x86_64")
+@pytest.mark.skipif(
+    not shutil.which("wine") or Platform.here().arch != "x86_64", reason="needs Wine on x86_64"
+)
 def test_a_windows_binary_passes_and_its_crash_is_seen(workdir, prepared, tmp_path):
     tools = Tools.default()
-    zig.provide_runtime(tools, TRIPLE, "c", tmp_path / "runtime")
+    provide_runtime(TRIPLE, "c", tmp_path / "runtime")
 
     def step(crash):
         defines = [f"-DPREPARED={json.dumps(f'Z:{prepared}')}", f"-DCRASH={crash}"]
@@ -45,7 +48,7 @@ def test_a_windows_binary_passes_and_its_crash_is_seen(workdir, prepared, tmp_pa
         command = [*zig.command(tools, TRIPLE), *defines, "llama.c", "-o", "llama.exe"]
         process.run(command, "compiling", cwd=tmp_path, env=zig.environment(tmp_path / "runtime", tmp_path))
         files.write(workdir.catalog[PRESET].output, zstandard.compress((tmp_path / "llama.exe").read_bytes()))
-        return workdir.step("smoke", PRESET)
+        return workdir.step("smoke_binary", PRESET)
 
     workdir.configure([PRESET])
     assert step(crash=0) == 0

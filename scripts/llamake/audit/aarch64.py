@@ -7,7 +7,7 @@ from itertools import compress, count
 import capstone
 
 from llamake.audit.census import UNKNOWN, Instruction, Kind
-from llamake.audit.settings import set_name
+from llamake.audit.rules import set_name
 
 _PADDING = 0xD4D4D4D4
 """What lld puts between functions."""

@@ -7,7 +7,7 @@ from typing import Any
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
-from llamake.audit.program import Program, Section, Symbol
+from llamake.base.program import Program, Section, Symbol
 
 _ARCHS = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64"}
 _SYSTEMS = {"ELFOSABI_SYSV": "linux", "ELFOSABI_LINUX": "linux"}

@@ -1,11 +1,15 @@
 """From a file to a program. Only the reader of the format at hand is imported."""
 
 import mmap
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
-from llamake.audit.program import Program
 from llamake.base.errors import LlamakeError
+from llamake.base.program import Program
+from llamake.packed import unpacking
 
 MAX_BYTES = 2 << 30
 
@@ -63,3 +67,27 @@ def _parser(module: str) -> Callable[[Path, mmap.mmap], Program]:
     else:
         from llamake.audit.macho import read
     return read
+
+
+@contextmanager
+def unpacked(path: Path) -> Iterator[Path]:
+    """The file itself if it is plain, and else a temporary one."""
+    if path.exists() and not path.is_file():
+        raise LlamakeError(f"{path} is not a file", "give one binary, plain or packed with zstd")
+    if not unpacking.is_packed(path):
+        yield path
+        return
+    with tempfile.TemporaryDirectory(prefix="llamake-audit-") as folder:
+        plain = Path(folder, "binary")
+        with plain.open("wb") as target:
+            _copy_program(path, target)
+        yield plain
+
+
+def _copy_program(path: Path, target: BinaryIO) -> None:
+    head = b""
+    for piece in unpacking.pieces_within(path, MAX_BYTES, too_large(path)):
+        head += piece[: 4 - len(head)]
+        if len(head) == 4 and not reader(head):
+            raise unknown_format(f"what {path} holds")
+        target.write(piece)

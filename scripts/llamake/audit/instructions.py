@@ -7,9 +7,9 @@ from fnmatch import fnmatchcase
 
 from llamake.audit.census import UNDECODABLE, Census, Instruction, Kind
 from llamake.audit.findings import Findings
-from llamake.audit.program import Program
-from llamake.audit.rules import Feature, Promise
-from llamake.audit.settings import Exemption
+from llamake.audit.rules import Exemption, Feature, Promise
+from llamake.base.errors import LlamakeError
+from llamake.base.program import Program
 
 _MAX_OFFENDERS = 2000
 _SHOWN_PER_SET = 2
@@ -31,8 +31,10 @@ def _censuses(program: Program) -> Iterator[Census]:
     census: Callable[[bytes, int], Census]
     if program.arch == "x86_64":
         from llamake.audit.x86 import X86Census as census
-    else:
+    elif program.arch == "aarch64":
         from llamake.audit.aarch64 import Aarch64Census as census
+    else:
+        raise LlamakeError(f"the audit has no disassembler for {program.arch}", "it has x86_64 and aarch64")
     for section in program.sections:
         if section.is_code:
             yield census(program.content(section), section.address)
@@ -84,7 +86,7 @@ def _report(offenders: list[Instruction], promise: Promise, namer: Namer, findin
         examples = list({instruction.kind: instruction for instruction in reversed(found)}.values())
         examples.sort(key=lambda instruction: instruction.address)
         places = "; ".join(_place(instruction, namer) for instruction in examples[:_SHOWN_PER_SET])
-        number = f"{len(found)}{' or more' * (len(offenders) == _MAX_OFFENDERS)} in all"
+        number = f"{len(found)}{' or more' if len(offenders) == _MAX_OFFENDERS else ''} in all"
         if sets == UNDECODABLE:
             findings.fault(
                 f"its code holds bytes that are no known instruction: {places} ({number})",

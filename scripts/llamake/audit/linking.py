@@ -4,8 +4,8 @@ import re
 from fnmatch import fnmatchcase
 
 from llamake.audit.findings import Findings
-from llamake.audit.program import Program
 from llamake.audit.rules import Linking, version_order
+from llamake.base.program import Program
 
 _NAMED_VERSIONS = {"GLIBC_ABI_DT_RELR": "2.36"}
 """Versions without a number, by the release that brought them."""

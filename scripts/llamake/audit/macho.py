@@ -7,7 +7,7 @@ from pathlib import Path
 from macholib import mach_o
 from macholib.MachO import MachO
 
-from llamake.audit.program import Program, Section
+from llamake.base.program import Program, Section
 
 _ARCHS = {0x01000007: "x86_64", 0x0100000C: "aarch64"}
 _MACOS = 1

@@ -3,12 +3,12 @@
 import mmap
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from llamake.audit.findings import Findings
-from llamake.audit.program import Program
+from llamake.base.program import Program
 
 _REMEDY = "compile with -ffile-prefix-map, and keep such paths out of cmake_args and patches"
 _REACH = 300
@@ -21,11 +21,11 @@ _HOME = re.compile(rb"/(?:home/[\w.-]+|Users/[\w.-]+|root)/[\w.][ -~]{0,200}\0")
 _PART_OF_NAME = re.compile(rb"[\w./-]")
 
 
-def check_telling(program: Program, foreign: list[str], findings: Findings) -> None:
+def check_telling(program: Program, foreign: list[str], skipped: Collection[str], findings: Findings) -> None:
     """Strings that give any build machine away: a source file's absolute path, or a home folder."""
     data, found = program.data, []
     for section in program.sections:
-        if section.is_code or section.name in (".nv_fatbin", ".hip_fatbin"):
+        if section.is_code or section.name in skipped:
             continue
         start, end = section.offset, section.offset + section.size
         for ending in _ENDING.finditer(data, start, end):

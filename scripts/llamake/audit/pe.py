@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pefile
 
-from llamake.audit.program import Program, Section
+from llamake.base.program import Program, Section
 
 _ARCHS = {0x8664: "x86_64", 0xAA64: "aarch64"}
 _IMPORTS = ("IMPORT", "DELAY_IMPORT")

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from llamake.audit import formats
-from llamake.audit.program import Program, Symbol
+from llamake.base.program import Program, Symbol
 
 # Address, size and name. Input sections count as well: maps leave some local functions out.
 _MAP_LINES = (

@@ -5,10 +5,12 @@ from typing import Any
 
 from llamake.audit import formats, instructions, linking, paths
 from llamake.audit.findings import Findings
-from llamake.audit.program import Program
-from llamake.audit.rules import Promise
+from llamake.audit.rules import Promise, device_codes
 from llamake.audit.symbols import Symbols
+from llamake.backends.base import Backend
 from llamake.base import files
+from llamake.base.errors import LlamakeError
+from llamake.base.program import Program
 from llamake.matrix.preset import Preset
 
 FORMAT = 1
@@ -24,11 +26,12 @@ def audit(binary: Path, promise: Promise, symbols: Path | None = None, name: str
 
     instructions.check(program, promise, Symbols(program, symbols).function_at, findings)
     glibc = linking.check(program, promise.linking, findings)
-    paths.check_telling(program, promise.linking.foreign_paths, findings)
-    if promise.linking.device_code:
-        from llamake.audit import device
-
-        device.check(program, promise.linking.device_code, preset.config, findings)
+    reader = device_codes().get(promise.linking.device_code or "")
+    paths.check_telling(
+        program, promise.linking.foreign_paths, reader.device_sections if reader else (), findings
+    )
+    if reader:
+        _check_device_code(reader, program, preset.config, findings)
     if program.symbols:
         findings.notes.append("it is not stripped")
     findings.conclude(name, preset.name)
@@ -40,6 +43,15 @@ def audit(binary: Path, promise: Promise, symbols: Path | None = None, name: str
         "needs": {"libraries": sorted(set(program.libraries)), "glibc": glibc},
         "notes": findings.notes,
     }
+
+
+def _check_device_code(reader: type[Backend], program: Program, config: str, findings: Findings) -> None:
+    try:
+        findings.notes.append(f"device code: {reader.check_device_code(program, config)}")
+    except LlamakeError as error:
+        findings.fault(error.cause, error.remedy)
+    except ValueError as error:
+        findings.fault(f"its device code is damaged: {error}", "build it again")
 
 
 def _check_identity(program: Program, preset: Preset, findings: Findings) -> None:

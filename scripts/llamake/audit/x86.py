@@ -9,7 +9,7 @@ from typing import Any
 import iced_x86 as iced
 
 from llamake.audit.census import UNKNOWN, Instruction, Kind
-from llamake.audit.settings import set_name
+from llamake.audit.rules import set_name
 
 _BLOCK = 4096
 """Instructions. `find` decodes again only the blocks that hold what it looks for."""

@@ -1,44 +1,26 @@
-"""What the pipeline asks of a backend."""
+"""What the pipeline, the audit, the smoke test and the installer ask of a backend."""
 
+import inspect
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import StringConstraints
 
-from llamake.base import process
-from llamake.base.documents import Folded, Listed, Strict, Word
-from llamake.cache import keys
-from llamake.matrix.host import Host
+from llamake.backends.devices import Bench, Launcher
+from llamake.base.documents import Folded, Listed, Strict
+from llamake.base.errors import LlamakeError
+from llamake.base.program import Program
 from llamake.matrix.lattice import Lattice, Lattices
-from llamake.matrix.preset import PROBE, Preset
+from llamake.matrix.platforms import Platform
+from llamake.matrix.preset import FLAGS, PROBE, Preset
 from llamake.tooling import envs
+from llamake.tooling.toolchains import Target, Zig
 from llamake.tooling.tools import Tools
 
-Words = Annotated[list[Word], Listed]
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9_]+$"), Folded]
 """A part of a preset's name."""
 Names = Annotated[list[Name], Listed]
-
-GLIBC = "2.28"
-
-
-@dataclass(frozen=True)
-class Target:
-    """A compiler and a system to compile for. Presets with the same target share their core."""
-
-    name: str
-    tools: tuple[str, ...]
-    triple: str = ""
-    """zig's name for it, if zig is the compiler."""
-
-
-def zig_target(arch: str, system: str, *, dynamic: bool = False) -> Target:
-    """`dynamic` is for programs that load a driver, which a static musl binary cannot."""
-    abi = {"linux": "-gnu" if dynamic else "-musl", "windows": "-gnu"}.get(system, "")
-    name = f"{arch}-{system}{abi}"
-    return Target(name, ("zig",), f"{name}.{GLIBC}" if dynamic and system == "linux" else name)
 
 
 class Backend(Strict):
@@ -48,9 +30,13 @@ class Backend(Strict):
     archs: Names
 
     name: ClassVar[str]
+    ggml_name: ClassVar[str]
+    """How the names of its devices begin in ggml."""
     toolchain_file: ClassVar[str] = "base.cmake"
     option: ClassVar[str] = ""
-    """The CMake option that adds it to ggml."""
+    """The CMake option that adds it to ggml. Without one it has no library of its own, and needs no GPU."""
+    library_tools: ClassVar[tuple[str, ...]] = ()
+    """The tools that its library needs beyond those of its target."""
     shards: ClassVar[int] = 1
     """How many jobs compile its library."""
     per_config: ClassVar[bool] = False
@@ -58,75 +44,102 @@ class Backend(Strict):
     target_variables: ClassVar[tuple[str, ...]] = ()
     """Those of its presets' variables that every component needs, and not its library alone."""
     needs_shaders: ClassVar[bool] = False
+    device_code: ClassVar[str] = ""
+    """What `device_code` in config/audit.yaml calls its device code."""
+    device_sections: ClassVar[tuple[str, ...]] = ()
+    """The sections that hold it, in which the audit looks for no text."""
+    question: ClassVar[Literal["probe", "chip", "none"]] = "none"
+    """How the installer learns which configs this machine runs: from the probe, or from the name of a Mac's
+    chip. With "none" it goes by the CPU's features, and by the exit status of a probe if there is one."""
 
-    @property
-    def code(self) -> str:
-        """For keys. A step gets its backend from the catalog, so its own imports do not lead here."""
-        return keys.code(type(self).__module__)
+    # Its presets.
 
     def presets(self, lattices: Lattices) -> Iterator[Preset]:
-        for system in self.systems:
-            for arch in self.archs:
-                for config, variables in self.variants(lattices[arch]).items():
-                    features = lattices[arch].points.get(config, frozenset())
-                    yield Preset(arch, system, self.name, config, variables, features)
-                if (extra := self.probe_variables()) is not None:
-                    yield Preset(arch, system, self.name, PROBE, {"LLAMA_INSTALL_PROBE": self.name} | extra)
+        for platform in (Platform(arch, system) for system in self.systems for arch in self.archs):
+            lattice, group = lattices[platform.arch], (platform.arch, platform.os, self.name)
+            for config, variables in self.variants(lattice).items():
+                yield Preset(*group, config, variables, lattice.points.get(config, frozenset()))
+            if (extra := self.probe_variables()) is not None:
+                yield Preset(*group, PROBE, {"LLAMA_INSTALL_PROBE": self.name} | extra)
 
     def variants(self, lattice: Lattice) -> dict[str, dict[str, str]]:
-        """The CMake variables of each config."""
-        raise NotImplementedError
+        """The CMake variables of each config. Unless it says otherwise, each feature code is one."""
+        options = {self.option: "ON"} if self.option else {}
+        return {
+            code: {FLAGS: lattice.compiler_flags(point)} | options for code, point in lattice.points.items()
+        }
 
     def probe_variables(self) -> dict[str, str] | None:
-        """Those of its probe; None if it has no probe."""
+        """Those of its probe, which is the `probe.c` in its folder. None if it has no probe."""
         return None
-
-    def target(self, preset: Preset) -> Target:
-        return (
-            zig_target(preset.arch, preset.os, dynamic=True) if preset.is_probe else self.llama_target(preset)
-        )
-
-    def llama_target(self, preset: Preset) -> Target:
-        raise NotImplementedError
-
-    def library_tools(self) -> tuple[str, ...]:
-        """The tools that its library needs beyond those of its target."""
-        return ()
-
-    def obstacle(self, preset: Preset, host: Host, overrides: Mapping[str, Path]) -> str | None:
-        """Why this host cannot build a `llama` preset; None if it can."""
-        target = self.target(preset)
-        if not target.triple and host != Host(preset.arch, preset.os):
-            return f"{self.name} is not cross-built, so it needs a machine that is {preset.arch}-{preset.os}"
-        tools = ("ccache", *target.tools, *self.library_tools())
-        if lacking := [name for name in tools if name not in overrides and not envs.is_pinned(name, host)]:
-            return f"no {' or '.join(lacking)} is pinned for {host}, and `tools` gives none"
-        return None
-
-    def programs(self, tools: Tools) -> dict[str, list[str]]:
-        """The commands for `cc`, `c++`, `ar` and `ranlib`, where zig is not the compiler."""
-        raise NotImplementedError
-
-    def settings(self, preset: Preset, tools: Tools, accepted: list[str]) -> dict[str, str]:
-        """Further CMake variables for its library. `accepted` is `accept_missing`."""
-        return {}
-
-    def host_configs(self, cpu_code: str) -> list[str]:
-        """The configs that `presets: host` takes. `cpu_code` is that of this machine's best CPU preset."""
-        raise NotImplementedError
 
     def table(self) -> list[dict[str, str]]:
         """Its rows in PRESETS.md, if its configs are not feature codes."""
         return []
 
+    # Its build.
 
-def native_programs(cc: Path, cxx: Path, *link_flags: str) -> dict[str, list[str]]:
-    """A gcc or clang, with the archiver that it names."""
-    found = {
-        name: process.run([cc, f"-print-prog-name={name}"], "finding ar").strip() for name in ("ar", "ranlib")
-    }
-    compilers = {"cc": [str(cc), *link_flags], "c++": [str(cxx), *link_flags]}
-    return compilers | {name: [path] for name, path in found.items()}
+    def target(self, preset: Preset) -> Target:
+        return Zig.of(preset.platform, dynamic=True) if preset.is_probe else self.llama_target(preset)
+
+    def llama_target(self, preset: Preset) -> Target:
+        raise NotImplementedError
+
+    def obstacle(self, preset: Preset, host: Platform, overrides: Mapping[str, Path]) -> str | None:
+        """Why this host cannot build a `llama` preset; None if it can."""
+        target = self.target(preset)
+        if not target.is_reached_from(host):
+            return f"{self.name} is not cross-built, so it needs a machine that is {preset.platform}"
+        tools = ("ccache", *target.tools, *self.library_tools)
+        if lacking := [name for name in tools if name not in overrides and not envs.is_pinned(name, host)]:
+            return f"no {' or '.join(lacking)} is pinned for {host}, and `tools` gives none"
+        return None
+
+    def settings(self, preset: Preset, tools: Tools, accepted: list[str]) -> dict[str, str]:
+        """Further CMake variables for its library. `accepted` is `accept_missing`."""
+        return {}
+
+    def probe_settings(self) -> dict[str, str]:
+        """Further CMake variables for its probe."""
+        return {"LLAMAKE_PROBE_SOURCE": str(Path(inspect.getfile(type(self))).resolve().with_name("probe.c"))}
+
+    # Its devices.
+
+    def host_configs(self, cpu_code: str) -> list[str]:
+        """The configs that `presets: host` takes. `cpu_code` is that of this machine's best CPU preset."""
+        raise NotImplementedError
+
+    def served(self) -> dict[str, list[str]]:
+        """For each config, the best first: shell patterns of the answers to `question` at which it runs."""
+        return {}
+
+    @classmethod
+    def launcher(cls, config: str, bench: Bench) -> Launcher:
+        """How to run a binary on this machine's GPU. Raises NotRun if none suits the config."""
+        raise NotImplementedError
+
+    @classmethod
+    def check_device_code(cls, program: Program, config: str) -> str:
+        """A note on the device code that the program holds, or else an error that says what it lacks.
+
+        Code that cannot be read is a ValueError.
+        """
+        raise NotImplementedError
+
+
+def check_kernel_files(units: list[set[str]], wanted: str) -> str:
+    """For `check_device_code`. `units` are the architectures that each compiled file holds code for."""
+    remedy = "the backend's library was not linked, or was compiled for another GPU"
+    if not units:
+        raise LlamakeError(f"it holds no device code for {wanted}, nor for any other GPU", remedy)
+    if lacking := [unit for unit in units if wanted not in unit]:
+        held = ", ".join(sorted(set().union(*lacking))) or "nothing"
+        raise LlamakeError(
+            f"it holds no device code for {wanted}, only for {held}, "
+            f"in {len(lacking)} of its {len(units)} kernel files",
+            remedy,
+        )
+    return f"{len(units)} kernel files for {wanted}"
 
 
 def switch(value: bool) -> str:

@@ -1,7 +1,6 @@
 """Archives: unpacking those of others safely, and writing our own with fixed bytes."""
 
 import lzma
-import shutil
 import sys
 import zipfile
 import zlib
@@ -9,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, TypeVar
 
-from llamake.base import files
+from llamake.base import files, trees
 from llamake.base.errors import LlamakeError
 
 # Extraction filters came with 3.11.4, and Debian 12 has 3.11.2.
@@ -59,6 +58,7 @@ def _checked(members: Iterable[tuple[str, int, T]], label: str) -> Iterable[T]:
         if name.startswith("/") or ".." in PurePosixPath(name).parts:
             raise _outside(label, name)
         check_size(count, total, label)
+        trees.check_depth(name, label)
         yield member
 
 
@@ -88,6 +88,8 @@ def pack(members: Mapping[str, Path], target: Path) -> None:
                 tar.addfile(member, file)
 
 
-def unpack_fresh(archive: Path, target: Path) -> None:
-    shutil.rmtree(target, ignore_errors=True)
-    unpack(archive, target)
+def read(archive: Path, name: str) -> bytes | None:
+    """One member of a tar file that `pack` wrote."""
+    with tarfile.open(archive) as tar:
+        member = tar.extractfile(name) if name in tar.getnames() else None
+        return member.read() if member else None

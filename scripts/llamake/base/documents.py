@@ -1,6 +1,7 @@
 """YAML and JSON that people write, read into strict models."""
 
 import io
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -25,10 +26,30 @@ def _listed(value: object) -> object:
     return [value] if isinstance(value, str | int | Path) else value
 
 
+def _user_path(value: object) -> object:
+    if not isinstance(value, str | Path):
+        return value
+    text = str(value)
+    if not text.strip():
+        raise ValueError("the path is empty\ngive one, or leave the key out")
+    if re.match(r"[A-Za-z][\w+.-]+://", text):
+        raise ValueError(f"{text} is an address, and a path is needed\ngive a file or folder of this machine")
+    try:
+        path = Path(text).expanduser().absolute()
+    except RuntimeError:
+        raise ValueError(f"{text} begins with the home of an unknown user\ngive the whole path") from None
+    if (variable := re.search(r"\$(\w+|\{\w+\})", text)) and not path.exists():
+        raise ValueError(f"{variable[0]} in {text} is not expanded\ngive the whole path, or begin it with ~")
+    return path
+
+
 Folded = BeforeValidator(_fold)
 Listed = BeforeValidator(_listed)
 Word = Annotated[str, Folded]
 """A name whose letter case and quoting do not matter: `90`, `"90"`, `AVX2`."""
+Words = Annotated[list[Word], Listed]
+UserPath = Annotated[Path, BeforeValidator(_user_path)]
+"""A path from config: relative to the working directory, with `~` expanded."""
 
 
 class Strict(BaseModel):
@@ -50,8 +71,13 @@ class Strict(BaseModel):
 
 
 def fold_keys(data: Mapping[Any, Any]) -> dict[str, Any]:
-    """Lower-case keys. Of two spellings the later wins, as `--config` wins over a file."""
-    return {str(key).strip().lower(): value for key, value in data.items()}
+    """Lower-case keys. Two spellings of one key are a ValueError."""
+    folded: dict[str, Any] = {}
+    for key, value in data.items():
+        if (name := str(key).strip().lower()) in folded:
+            raise ValueError(f'the key "{name}" is given twice, in two spellings\nremove one')
+        folded[name] = value
+    return folded
 
 
 def validate(model: type[M], data: object, origin: str) -> M:
@@ -77,18 +103,22 @@ def read_yaml(path: Path) -> Any:
     """A YAML file's data. Every scalar but an empty one stays text, so `no` and `1.10` stay as spelled."""
     if path.stat().st_size > MAX_BYTES:
         raise LlamakeError(f"{path} is larger than {MAX_BYTES >> 20} MiB", "is it the right file?")
+    return parse_yaml(path.read_bytes(), str(path))
+
+
+def parse_yaml(text: bytes, origin: str) -> Any:
     try:
-        return _Reader(path).document()
+        return _Reader(text, origin).document()
     except yaml.YAMLError as error:
-        raise LlamakeError(f"{path} is not valid YAML", str(error)) from None
+        raise LlamakeError(f"{origin} is not valid YAML", str(error)) from None
 
 
 class _Reader:
     """Builds data from parser events, so that the limits hold before time or memory is spent."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._events = yaml.parse(io.BytesIO(path.read_bytes()), Loader=yaml.CBaseLoader)
+    def __init__(self, text: bytes, origin: str) -> None:
+        self._origin = origin
+        self._events = yaml.parse(io.BytesIO(text), Loader=yaml.CBaseLoader)
         self._anchors: dict[str | None, tuple[Any, int]] = {}
         self._nodes = 0
 
@@ -96,7 +126,9 @@ class _Reader:
         roots = [self._node(event, 0) for event in self._events if isinstance(event, yaml.NodeEvent)]
         roots = [root for root in roots if root is not None]
         if len(roots) > 1:
-            raise LlamakeError(f"{self._path} holds several YAML documents", "remove the `---` between them")
+            raise LlamakeError(
+                f"{self._origin} holds several YAML documents", "remove the `---` between them"
+            )
         return roots[0] if roots else {}
 
     def _node(self, event: Any, depth: int) -> Any:
@@ -134,4 +166,4 @@ class _Reader:
         return {**merged, **mapping}
 
     def _refusal(self, event: Any, why: str) -> LlamakeError:
-        return LlamakeError(f"{self._path}, line {event.start_mark.line + 1}: {why}", "correct the file")
+        return LlamakeError(f"{self._origin}, line {event.start_mark.line + 1}: {why}", "correct the file")

@@ -1,16 +1,25 @@
 """The error that users see."""
 
 import difflib
+import errno
 from collections.abc import Iterable
+
+from llamake.base import secrets
+
+_REMEDIES = {
+    errno.ENOSPC: "free some space on that disk, and run the same command again",
+    errno.EDQUOT: "free some of your quota there, and run the same command again",
+    errno.EFBIG: "raise the limit on the size of a file (`ulimit -f`), or use another file system",
+}
 
 
 class LlamakeError(Exception):
     """A failure with its cause first and its remedy after it. It is printed without a traceback."""
 
     def __init__(self, cause: str, remedy: str = "") -> None:
-        super().__init__(cause, remedy)
-        self.cause = cause
-        self.remedy = remedy
+        self.cause = secrets.public(cause)
+        self.remedy = secrets.public(remedy)
+        super().__init__(self.cause, self.remedy)
 
     def __str__(self) -> str:
         return "\n  ".join([self.cause, *self.remedy.splitlines()])
@@ -26,5 +35,6 @@ def explain(error: LlamakeError | OSError) -> str:
     """The whole message for an error."""
     if isinstance(error, OSError) and error.strerror:
         place = f": {error.filename}" if error.filename else ""
-        return f"error: {error.strerror}{place}"
+        remedy = f"\n  {_REMEDIES[error.errno]}" if error.errno in _REMEDIES else ""
+        return f"error: {error.strerror}{place}{remedy}"
     return f"error: {error}"

@@ -1,16 +1,24 @@
 """Hashes of files, and writes that appear whole or not at all."""
 
+import errno
 import fcntl
 import hashlib
 import json
 import logging
 import os
+import re
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from llamake.base.errors import LlamakeError
+
 log = logging.getLogger(__name__)
+
+TEMPORARY = re.compile(r"\.[0-9a-f]{32}\.part")
+"""The name of a file that `aside` is writing."""
 
 
 def digest(data: bytes | memoryview) -> str:
@@ -51,8 +59,23 @@ def aside(path: Path, *, executable: bool = False) -> Iterator[Path]:
         yield temporary
         temporary.chmod(0o755 if executable else 0o644)
         temporary.replace(path)
+    except OSError as error:
+        # A failed write names no file, and the temporary name would mean nothing to the reader.
+        if error.strerror and error.filename in (None, temporary, str(temporary)):
+            error.filename = str(path)
+        raise
     finally:
         temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def scratch(folder: Path) -> Iterator[Path]:
+    """Make a new folder, and remove it afterwards."""
+    folder.mkdir(parents=True)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def write(path: Path, content: bytes | str, *, executable: bool = False) -> None:
@@ -60,10 +83,10 @@ def write(path: Path, content: bytes | str, *, executable: bool = False) -> None
         temporary.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def write_if_changed(path: Path, text: str) -> None:
+def write_if_changed(path: Path, text: str, *, executable: bool = False) -> None:
     """Leave a file that is already right untouched, so that nothing after it reruns."""
     if not path.exists() or path.read_bytes() != text.encode():
-        write(path, text)
+        write(path, text, executable=executable)
 
 
 def write_json(path: Path, value: object) -> None:
@@ -78,7 +101,15 @@ def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
     try:
         if os.fstat(descriptor).st_uid == os.getuid():
             os.fchmod(descriptor, 0o666)
-        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        except OSError as error:
+            if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+                raise
+            raise LlamakeError(
+                f"the file system of {path.absolute().parent} has no file locks ({error.strerror})",
+                "mount Lustre with the option `flock`, or NFS without `nolock`; or use a folder elsewhere",
+            ) from None
         yield
     finally:
         os.close(descriptor)

@@ -1,5 +1,6 @@
 """Where things are. Paths under the working directory are relative to it."""
 
+import uuid
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parents[1]
@@ -10,15 +11,20 @@ KERNEL_TABLE = WORKFLOW / "shaders" / "kernels.yaml"
 
 BUILD = Path("build")
 OUTPUT = Path("output")
+LOGS = Path("logs")
 REPORTS = Path("reports")
 LOCK = Path("llamake.lock")
+LEDGER = Path(".llamake") / "made"
 
 RUN = BUILD / "run.json"
-REQUEST = BUILD / "request"
+RECEIPTS = BUILD / "receipts"
+DIGESTS = BUILD / "digests.json"
 SOURCE = BUILD / "source"
 SOURCE_INDEX = BUILD / "source.json"
+OPTIONS = BUILD / "options.json"
 JOURNAL = BUILD / "journal"
 RUN_REPORT = REPORTS / "run.json"
+PAGE = REPORTS / "report.html"
 SMOKE_REPORT = REPORTS / "smoke.json"
 REPRODUCE_REPORT = REPORTS / "reproduce.json"
 DEVICE_VERDICT = BUILD / "smoke" / "device.json"
@@ -26,6 +32,11 @@ PROJECT = BUILD / "llamake.cmake"
 PACKED_SHADERS = BUILD / "shaders" / "modules.zst"
 KERNELS = OUTPUT / "smoke"
 SCRATCH_PREFIX = "scratch-"
+
+
+def scratch() -> Path:
+    """A new name for a folder beside `build/source`. The next run removes any that a killed job left."""
+    return (BUILD / f"{SCRATCH_PREFIX}{uuid.uuid4().hex[:12]}").absolute()
 
 
 def addition(name: str) -> Path:
@@ -40,6 +51,16 @@ def addition_index(name: str) -> Path:
 
 def tools_stamp(env: str) -> Path:
     return BUILD / "tools" / f"{env}.json"
+
+
+def runtime(triple: str, language: str) -> Path:
+    """The folder of zig's cache, with its runtime libraries. `language` is `c` or `cxx`."""
+    return BUILD / "runtime" / f"{triple}-{language}"
+
+
+def runtime_stamp(triple: str, language: str) -> Path:
+    """What rules depend on, since zig writes to the folder."""
+    return BUILD / "runtime" / f"{triple}-{language}.json"
 
 
 def linked(preset: str) -> Path:

@@ -2,13 +2,16 @@
 
 import logging
 import os
+import resource
 import shlex
 import signal
 import subprocess
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
+from llamake.base import secrets
 from llamake.base.errors import LlamakeError
 
 log = logging.getLogger(__name__)
@@ -24,6 +27,18 @@ FIXED_ENVIRONMENT = {
 LET_THROUGH = ("DEVELOPER_DIR", "SDKROOT")
 SHOWN_LINES = 40
 SHOWN_COLUMNS = 300
+
+LLAMAKE = (sys.executable, "-P", "-m", "llamake")
+"""The command of llamake itself, whatever the PATH and the working directory hold."""
+
+
+def usages() -> list[resource.struct_rusage]:
+    """Of this process, and of the children that have ended."""
+    return [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+
+
+def cpu_seconds() -> float:
+    return sum(usage.ru_utime + usage.ru_stime for usage in usages())
 
 
 def passed_environment() -> dict[str, str]:
@@ -51,7 +66,7 @@ def run(
     With `stdout`, its standard output goes to that file, and only its errors are returned.
     A failure is an error that begins with `what` and quotes the tool.
     """
-    log.debug("$ %s", shlex.join(map(str, command)))
+    log.debug("$ %s", shlex.join(secrets.public(str(word)) for word in command))
     lines = []
     with subprocess.Popen(
         command,
@@ -70,11 +85,16 @@ def run(
                 watch(line)
     output = "".join(lines)
     if child.returncode or watch is None:
-        log.debug("%s", output[-100_000:])
+        log.debug("%s", secrets.public(output[-100_000:]))
     if child.returncode:
         quoted = "\n".join(filter(None, [_excerpt(output), remedy]))
         raise LlamakeError(f"{what} failed: {Path(command[0]).name} {ending(child.returncode)}", quoted)
     return output
+
+
+def shell_word(text: str) -> str:
+    """Always in quotes, unlike shlex's, so that a script's key is the same in a folder with a space."""
+    return "'" + text.replace("'", "'\\''") + "'"
 
 
 def ending(status: int) -> str:
@@ -84,7 +104,7 @@ def ending(status: int) -> str:
 
 def _excerpt(output: str) -> str:
     """The lines from the first failure on, or else the last ones."""
-    lines = [line[:SHOWN_COLUMNS] for line in output.splitlines() if line.strip()]
+    lines = [line[:SHOWN_COLUMNS] for line in secrets.public(output).splitlines() if line.strip()]
     failures = (index for index, line in enumerate(lines) if line.startswith(("FAILED:", "CMake Error")))
     first = next(failures, max(len(lines) - SHOWN_LINES, 0))
     error = next((index for index in range(first, len(lines)) if "error:" in lines[index]), first)

@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from llamake.base import files
+from llamake.base.errors import LlamakeError
+
+MAX_DEPTH = 100
 
 Index = dict[str, str]
 """By relative name, each file's hash, with `*` after it if it can be run; `->TARGET` for a link."""
@@ -12,16 +15,29 @@ Index = dict[str, str]
 
 def walk(root: Path, skip: Callable[[Path], bool] = lambda _: False) -> Iterator[tuple[str, Path]]:
     """Each file and link under a folder, with its relative name, in order of name."""
-    with os.scandir(root) as listing:
+    return _walk(root, skip, "")
+
+
+def _walk(folder: Path, skip: Callable[[Path], bool], prefix: str) -> Iterator[tuple[str, Path]]:
+    check_depth(prefix, folder)
+    with os.scandir(folder) as listing:
         entries = sorted(listing, key=lambda entry: entry.name)
     for entry in entries:
-        path = root / entry.name
+        path = folder / entry.name
         if skip(path):
             continue
         if entry.is_dir(follow_symlinks=False):
-            yield from ((f"{entry.name}/{name}", inner) for name, inner in walk(path, skip))
+            yield from _walk(path, skip, f"{prefix}{entry.name}/")
         elif entry.is_symlink() or entry.is_file():
-            yield entry.name, path
+            yield prefix + entry.name, path
+
+
+def check_depth(name: str, place: object) -> None:
+    if name.count("/") > MAX_DEPTH:
+        raise LlamakeError(
+            f"folders are nested more than {MAX_DEPTH} deep in {place!s:.200}",
+            "llama.cpp's are about 15 deep; remove those folders",
+        )
 
 
 def describe(path: Path) -> str:
@@ -42,22 +58,3 @@ def times(root: Path) -> str:
     """A hash of each file's name, size and change time."""
     names = sorted(f"{folder}/{name}" for folder, _, names in os.walk(root) for name in names)
     return files.data_digest([(name, (stat := os.lstat(name)).st_size, stat.st_ctime_ns) for name in names])
-
-
-def mirror(origin: Path, target: Path) -> Index:
-    """Move the files of `origin` into `target`, and leave those that are already right untouched."""
-    target.mkdir(parents=True, exist_ok=True)
-    wanted, present = index(origin), index(target)
-    for name, content in present.items():
-        if wanted.get(name) != content:
-            (target / name).unlink()
-    for folder, _, _ in os.walk(target, topdown=False):
-        if folder != str(target) and not any(Path(folder).iterdir()):
-            Path(folder).rmdir()
-    for name, content in wanted.items():
-        if present.get(name) != content:
-            (target / name).parent.mkdir(parents=True, exist_ok=True)
-            (origin / name).rename(target / name)
-            # So that a CMake build of one's own sees the change.
-            os.utime(target / name, follow_symlinks=False)
-    return wanted

@@ -2,9 +2,9 @@
 
     store-v1/objects/ab/ab...    a file's bytes, as zstd, named by their hash
     store-v1/entries/cd/cd...    a key's result: a checksum line, then JSON that names objects
-    store-v1/reads/ef/ef.../*    the lists of source files that a step has been seen to read
 
-Everything is written aside and renamed, objects before their entry, so nothing needs a lock.
+Everything is written aside and renamed, objects before their entry, so nothing needs a lock. A build asks
+only by key and by hash, and never lists a folder.
 """
 
 import errno
@@ -28,6 +28,10 @@ from llamake.base.errors import LlamakeError
 log = logging.getLogger(__name__)
 
 FORMAT = 1
+CCACHE = "ccache-v1"
+DOWNLOADS = "downloads-v1"
+TOOLS = "tools-v1"
+"""The cache's other folders."""
 _CHUNK = 1 << 20
 
 
@@ -65,10 +69,12 @@ def writing_to(cache: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
             remedy = (
                 "free some space, e.g. with `llamake cache gc --size 10G`, and run the same command again"
             )
+        elif error.errno == errno.EFBIG:
+            remedy = "raise the limit on the size of a file (`ulimit -f`), or set `cache` to another disk"
         elif error.errno in (errno.EACCES, errno.EROFS, errno.ENOTDIR, errno.EEXIST):
             remedy = "set `cache` to a folder that you can write to"
         else:
@@ -121,8 +127,10 @@ class Store:
     def entry(self, key: str) -> Entry | None:
         try:
             checksum, _, text = self.path("entries", key).read_bytes().partition(b"\n")
-        except (FileNotFoundError, NotADirectoryError):
-            return None
+        except OSError as error:
+            if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ESTALE):
+                return None
+            raise
         if checksum != files.digest(text).encode() or (entry := Entry(**json.loads(text))).key != key:
             raise Damaged("its record is cut or altered")
         return entry
@@ -149,25 +157,6 @@ class Store:
         with suppress(OSError):
             self.path("entries", key).unlink()
 
-    def note_reads(self, key: str, names: list[str]) -> None:
-        """Remember one list of the source files that the step with this key reads."""
-        text = json.dumps(sorted(names)).encode()
-        with self._writing(self.path("reads", key) / files.digest(text)) as file:
-            file.write(text)
-
-    def reads(self, key: str) -> Iterator[list[str]]:
-        """Each such list. They only suggest which entries to look for, so a lost one costs time alone."""
-        for path in sorted(self.path("reads", key).glob("[0-9a-f]*")):
-            with suppress(FileNotFoundError):
-                if files.digest(text := path.read_bytes()) == path.name:
-                    with suppress(OSError):
-                        os.utime(path)
-                    yield json.loads(text)
-                else:
-                    log.warning(
-                        "warning: the store's list %s is damaged; it is to be rebuilt", path.name[:12]
-                    )
-
     def _save_object(self, output: Path | bytes) -> str:
         name = files.file_digest(output) if isinstance(output, Path) else files.digest(output)
         with (
@@ -182,8 +171,13 @@ class Store:
     def _writing(self, path: Path) -> Iterator[BinaryIO]:
         with writing_to(self.cache):
             make_shared(self.cache, path.parent)
-            with files.aside(path) as temporary, temporary.open("wb") as file:
-                yield file
+            try:
+                with files.aside(path) as temporary, temporary.open("wb") as file:
+                    yield file
+            except OSError as error:
+                # On NFS, another run has just put the same name in place. Its result serves as well.
+                if error.errno != errno.ESTALE:
+                    raise
             # A shared cache lets each user mark an entry as used.
             with suppress(OSError):
                 path.chmod(self.cache.stat().st_mode & 0o666)
@@ -194,6 +188,10 @@ class Store:
             yield
         except Damaged as why:
             self.drop(key, why)
+        except OSError as error:
+            # On NFS, another run replaced an object while it was read. That counts as a miss.
+            if error.errno != errno.ESTALE:
+                raise
         else:
             with suppress(OSError):
                 os.utime(self.path("entries", key))

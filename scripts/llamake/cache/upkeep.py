@@ -7,13 +7,14 @@ import os
 import re
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from llamake.base import files, trees
-from llamake.cache.store import Damaged, Store
+from llamake.base.errors import LlamakeError
+from llamake.cache.store import CCACHE, DOWNLOADS, TOOLS, Damaged, Store
 
 # A build writes an object just before the entry that names it, and a temporary file just before its rename.
 GRACE_S = 600
@@ -29,6 +30,15 @@ class _Item:
     path: Path
     size: int
     objects: tuple[str, ...] = ()
+
+
+def check_is_cache(cache: Path) -> None:
+    """Nothing is removed from a folder that llamake has not used as its cache."""
+    if any(cache.iterdir()) and not any(path.is_dir() for path in (Store(cache).root, cache / TOOLS)):
+        raise LlamakeError(
+            f"{cache} is no cache of llamake's: it has no {Store(cache).root.name}",
+            "give the folder that `cache` names in config",
+        )
 
 
 def sizes(cache: Path) -> dict[str, tuple[int, int]]:
@@ -56,19 +66,21 @@ def verify(cache: Path) -> tuple[int, int]:
         except Damaged as why:
             store.drop(key, why)
             results.append(False)
-    downloads = [path for path in cache.glob("downloads-v*/*") if _HASH.fullmatch(path.name)]
+    downloads = [path for path in (cache / DOWNLOADS).glob("*") if _HASH.fullmatch(path.name)]
     results += [files.is_intact(path, path.name) for path in downloads]
     return len(results), results.count(False)
 
 
-def collect(cache: Path, max_bytes: int | None, max_age_s: float | None) -> int:
+def collect(cache: Path, max_bytes: int | None, max_age_s: float | None, evict: Callable[[int], None]) -> int:
     """Remove the least recently used results until both limits hold. Returns the bytes freed.
 
     Installed tools and source archives stay and are not counted, so a build still needs no network.
+    `evict` has ccache remove its files that have not been used for so many seconds.
     """
     store, now = Store(cache), time.time()
-    objects = {path.name: (path, stat) for path, stat in _files(store.root / "objects")}
-    items = sorted(_items(store), key=lambda item: item.used)
+    objects = {path.name: (path, stat) for path, stat in _files(store.root / "objects") if _is_ours(path)}
+    compiled = set(_compiled(cache))
+    items = sorted([*_items(store), *compiled], key=lambda item: item.used)
     users = Counter(name for item in items for name in item.objects)
     held = sum(item.size for item in items) + sum(
         objects[name][1].st_size for name in users if name in objects
@@ -78,17 +90,27 @@ def collect(cache: Path, max_bytes: int | None, max_age_s: float | None) -> int:
         for name, (path, stat) in objects.items()
         if not users[name] and stat.st_mtime < now - GRACE_S
     )
+    evicted = []
     for item in items:
         too_old = max_age_s is not None and item.used < now - max_age_s
         if not too_old and (max_bytes is None or held <= max_bytes):
             break
-        item.path.unlink(missing_ok=True)
+        if item in compiled:
+            evicted.append(item)
+        else:
+            item.path.unlink(missing_ok=True)
         users.subtract(item.objects)
         size = item.size + sum(
             _remove(*objects[name]) for name in item.objects if not users[name] and name in objects
         )
         held, freed = held - size, freed + size
+    if evicted:
+        evict(max(int(time.time() - evicted[-1].used), 0))
     return freed
+
+
+def _is_ours(path: Path) -> bool:
+    return bool(_HASH.fullmatch(path.name) or files.TEMPORARY.fullmatch(path.name))
 
 
 def _items(store: Store) -> Iterator[_Item]:
@@ -96,18 +118,21 @@ def _items(store: Store) -> Iterator[_Item]:
         entry = None
         with suppress(Damaged):
             entry = store.entry(path.name)
-        if entry or stat.st_mtime < time.time() - GRACE_S:
+        if entry or (_is_ours(path) and stat.st_mtime < time.time() - GRACE_S):
             yield _Item(
                 stat.st_mtime, path, stat.st_size, tuple(set(entry.objects.values())) if entry else ()
             )
+    # Releases up to 0.1.0 kept their lists of the files that a step read here.
     for path, stat in _files(store.root / "reads"):
         if _HASH.fullmatch(path.name):
             yield _Item(stat.st_mtime, path, stat.st_size)
-    for folder in store.cache.glob("ccache-v*"):
-        for path, stat in _files(folder):
-            # Its results have long names without a dot; the rest are its counters, locks and temporary files.
-            if len(path.name) > len("CACHEDIR.TAG") and "." not in path.name:
-                yield _Item(stat.st_mtime, path, stat.st_size)
+
+
+def _compiled(cache: Path) -> Iterator[_Item]:
+    for path, stat in _files(cache / CCACHE):
+        # ccache's results have long names without a dot; the rest are its counters and locks.
+        if len(path.name) > len("CACHEDIR.TAG") and "." not in path.name:
+            yield _Item(stat.st_mtime, path, stat.st_size)
 
 
 def _remove(path: Path, seen: os.stat_result) -> int:

@@ -2,11 +2,9 @@
 
 import argparse
 import json
-from collections.abc import Mapping
 from pathlib import Path
 
-from llamake.audit import packed, rules, verdict
-from llamake.base import documents
+from llamake.audit import formats, rules, verdict
 from llamake.base.errors import LlamakeError
 from llamake.graph import config
 from llamake.presets.catalog import Catalog
@@ -31,20 +29,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    given = documents.read_yaml(args.configfile) if args.configfile else {}
-    if not isinstance(given, Mapping):
-        raise LlamakeError(
-            f"{args.configfile} is not a mapping of config keys", 'write e.g. audit: {glibc: "2.39"}'
-        )
     if args.symbols and not args.symbols.is_file():
         raise LlamakeError(
             f"--symbols names {args.symbols}, which is not a file", "correct it, or leave it out"
         )
-    settings = config.resolve(given)
+    settings = config.resolve(config.read(args.configfile) if args.configfile else {})
     catalog = Catalog.load(settings.lattice, settings.backends)
     preset = catalog[args.preset]
     promise = rules.promise(preset, catalog.lattices[preset.arch], settings.audit)
-    with packed.unpacked(args.file) as binary:
+    with formats.unpacked(args.file) as binary:
         result = verdict.audit(binary, promise, args.symbols, str(args.file))
     if args.json:
         print(json.dumps(result, indent=2))

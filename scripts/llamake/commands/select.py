@@ -4,14 +4,16 @@ import argparse
 from pathlib import Path
 
 from llamake.base import documents
-from llamake.matrix.host import Host, arch_name
 from llamake.matrix.lattice import Lattices
+from llamake.matrix.platforms import Platform, arch_name
 from llamake.presets import catalog
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("code", metavar="CODE", help="a CPU's feature code, as featcode prints it")
-    parser.add_argument("--arch", type=arch_name, default=Host.here().arch, help="default: this machine's")
+    parser.add_argument(
+        "--arch", type=arch_name, default=Platform.here().arch, help="default: this machine's"
+    )
     parser.add_argument(
         "--lattice", type=Path, default=catalog.LATTICE, metavar="FILE", help="a lattice of your own"
     )

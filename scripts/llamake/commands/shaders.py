@@ -3,7 +3,9 @@
 import argparse
 from pathlib import Path
 
-from llamake.shaders import glslc, header, table
+from llamake.cache.actions import Runner
+from llamake.cache.store import Store
+from llamake.shaders import embedding, glslc, table
 from llamake.tooling.tools import Tools
 
 
@@ -23,8 +25,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     tools = Tools.default(glslc=args.glslc) if args.glslc else Tools.default()
-    modules = glslc.compile_modules(table.load(args.table), args.source, tools, max(args.jobs, 0))
-    header.write(args.header, {module.variant.name: module.data for module in modules})
+    modules = glslc.compile_modules(
+        table.load(args.table), args.source, tools, Runner(Store(tools.cache)), max(args.jobs, 0)
+    )
+    embedding.write_header(args.header, {module.variant.name: module.data for module in modules})
     print(
         f"{args.header}: {len(modules)} variants, {sum(module.cached for module in modules)} from the store"
     )

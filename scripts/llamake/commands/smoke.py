@@ -2,18 +2,18 @@
 
 import argparse
 import tempfile
-from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from llamake.backends import vulkan
 from llamake.base import documents, files, layout
 from llamake.base.errors import LlamakeError
-from llamake.cache import keys
+from llamake.cache.actions import Runner
 from llamake.cache.store import Store
+from llamake.graph import ownership
 from llamake.presets.catalog import Catalog
 from llamake.report import page
 from llamake.smoke import level1, level2, release_tree, summary, verdicts
-from llamake.smoke.runner import Lab
-from llamake.smoke.settings import SmokeSettings
+from llamake.smoke.settings import Lab, SmokeSettings
 from llamake.smoke.verdicts import Verdict
 from llamake.tooling.tools import Tools, default_cache
 
@@ -51,25 +51,24 @@ def run(args: argparse.Namespace) -> int:
     target = args.reports / layout.SMOKE_REPORT.name
     baseline = settings.baseline or (target if target.is_file() else None)
     earlier = summary.read_baseline(baseline) if baseline else []
+    for path in (target, args.reports / page.NAME):
+        if path.exists() and not ownership.is_a_report(path):
+            raise LlamakeError(
+                f"{path} is not llamake's", "nothing was changed; give another folder in --reports"
+            )
     args.reports.mkdir(parents=True, exist_ok=True)
     store = Store(args.cache.absolute())
-
-    def cached(test: Callable[[], object], inputs: Mapping[str, object], outputs: Mapping[str, Path]) -> None:
-        key = keys.key({**inputs, "code": keys.code(test.__module__)})
-        if args.fresh or not store.restore(key, outputs):
-            test()
-            store.save(key, outputs)
-
+    make = Runner(store, fresh=args.fresh).run
     with tempfile.TemporaryDirectory(prefix="llamake-smoke-") as shared:
-        lab = Lab(settings, catalog.lattices, Tools(store.cache), Path(shared), args.threads)
+        lab = Lab(Tools(store.cache), Path(shared), args.threads, settings, catalog.lattices)
         device = verdicts.new(verdicts.NOT_RUN, "no Vulkan preset is selected")
-        if verdicts.wants_level_1(tree.binaries):
-            device = level1.judge(tree.kernels, lab, lab.shared, cached)
+        if vulkan.is_among(tree.binaries):
+            device = level1.judge(tree.kernels, lab, lab.shared, make)
             _say("level 1", device)
         found = []
         for preset, packed in tree.binaries.items():
             with tempfile.TemporaryDirectory(dir=shared) as scratch:
-                found.append(level2.judge(preset, packed, lab, Path(scratch), cached))
+                found.append(level2.judge(preset, packed, lab, Path(scratch), make))
             _say(preset.name, found[-1])
     summarised = summary.summarise(device, found, earlier, settings.slowdown)
     summary.warn_of_slowdowns(summarised)

@@ -1,148 +1,162 @@
-"""A CMake build folder of one component, and what Ninja knows about it."""
+"""The CMake build folder of one component: configuring it, and compiling in it through ccache."""
 
-import json
 import os
 import re
-import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from llamake.base import files, layout, process
+from llamake.base import files, layout, process, secrets, trees
 from llamake.base.progress import Progress
-from llamake.cache.store import make_shared, writing_to
-from llamake.compiling import toolchain
+from llamake.cache import actions
+from llamake.cache.actions import Action
+from llamake.cache.store import CCACHE, make_shared, writing_to
+from llamake.compiling import reads, settings
+from llamake.compiling.ninja import Graph
 from llamake.presets.components import Component, Kind
 from llamake.tooling.tools import Tools
 
-CCACHE = "ccache-v1"
-
 _STATUS = re.compile(r"\[(\d+)/(\d+)\] ")
-
-
-def recipe_files(component: Component) -> dict[str, str]:
-    """The hashes of llamake's own files that take part in a component's build."""
-    paths = [layout.WORKFLOW / "CMakeLists.txt", *layout.TOOLCHAINS.glob("*.cmake")]
-    if component.kind is Kind.PROBE:
-        paths += (layout.WORKFLOW / "scripts" / "probes").iterdir()
-    return {path.relative_to(layout.WORKFLOW).as_posix(): files.file_digest(path) for path in paths}
+_NO_INPUTS = ("CMakeFiles", "cmake_install.cmake", ".ninja_log", ".ninja_deps", "zig", "llamake-temp")
+"""What CMake, Ninja, zig and ccache keep in the folder for themselves."""
 
 
 class Build:
-    def __init__(self, component: Component, tools: Tools, folder: Path) -> None:
-        self.component = component
+    def __init__(
+        self,
+        part: Component,
+        tools: Tools,
+        variables: Mapping[str, str],
+        inputs: Mapping[str, object],
+        names: object = None,
+    ) -> None:
+        """`inputs` has the hashes of all that configuring could read.
+
+        `names` stands for the names of those files, which decide what an `#include` finds.
+        """
+        self.part = part
         self.tools = tools
-        self.folder = folder
-        self._environment = _ccache_environment(component, tools, folder) | {"TMPDIR": str(folder)}
-
-    def configure(self, cache_variables: Mapping[str, str]) -> str:
-        """Returns what CMake printed."""
-        part = self.component
-        settings = toolchain.write_settings(
-            self.folder,
-            part.backend,
-            part.preset,
-            self.tools,
-            cache_variables,
-            library=part.kind is Kind.LIBRARY,
-        )
-        variables = {
-            "LLAMAKE_SETTINGS": settings,
-            "CMAKE_TOOLCHAIN_FILE": layout.TOOLCHAINS / part.backend.toolchain_file,
-            **{
-                f"CMAKE_{name}_COMPILER_LAUNCHER": self.tools.path("ccache")
-                for name in ("C", "CXX", "CUDA", "HIP")
+        self.folder = layout.scratch()
+        self.graph = Graph(tools.path("ninja"), self.folder)
+        self._names = names
+        self._temporary = self.folder / "llamake-temp"
+        located = tools.places(["ccache", *part.tools])
+        # CMakeLists.txt also spells each tool's folder as a way from the build folder.
+        ways = {f"way to {name}": Path(os.path.relpath(path, self.folder)) for name, path in located.items()}
+        self.places = settings.places(self.folder, located | ways)
+        self.configuring = Action(
+            "configure",
+            commands={"cmake": self._configure_command()},
+            files=settings.of_build(
+                self.folder, part.backend, part.preset, tools, variables, library=part.kind is Kind.LIBRARY
+            ),
+            environment={"TMPDIR": str(self._temporary)},
+            tools=tools.identities(part.tools),
+            inputs={
+                "share": [part.kind.value, part.shard, part.shards],
+                # Also within the files above. Here a summary can name the one that changed.
+                "option": self.places.marked(variables),
+                # Which files to build and to keep is llamake's own work.
+                "code": actions.own_code(),
+                **inputs,
             },
-            **part.variables,
-        }
-        definitions = [f"-D{name}={value}" for name, value in variables.items()]
-        return process.run(
-            [self.tools.path("cmake"), "-S", layout.WORKFLOW, "-B", self.folder, "-G", "Ninja", *definitions],
-            f"configuring {part.name}",
-            env=self._environment,
+            places=self.places,
         )
 
-    def build(self, targets: Iterable[str], threads: int) -> None:
-        progress = Progress(self.component.name, "files")
+    def _configure_command(self) -> list[str | Path]:
+        launchers = (f"CMAKE_{name}_COMPILER_LAUNCHER" for name in ("C", "CXX", "CUDA", "HIP"))
+        variables = {
+            "LLAMAKE_SETTINGS": settings.file(self.folder),
+            "CMAKE_TOOLCHAIN_FILE": layout.TOOLCHAINS / self.part.backend.toolchain_file,
+            # Or else Ninja would configure for ever where a file's time is ahead of this machine's clock.
+            "CMAKE_SUPPRESS_REGENERATION": "ON",
+            **dict.fromkeys(launchers, self.tools.path("ccache")),
+            **self.part.variables,
+        }
+        return [
+            *(self.tools.path("cmake"), "-S", layout.WORKFLOW, "-B", self.folder, "-G", "Ninja"),
+            *(f"-D{name}={value}" for name, value in variables.items()),
+            *("--trace-expand", "--trace-format=json-v1", f"--trace-redirect={self._temporary / 'trace'}"),
+        ]
+
+    def configure(self) -> str:
+        """Returns what CMake printed."""
+        self.configuring.prepare()
+        self._temporary.mkdir()
+        return self.configuring.call("cmake", f"configuring {self.part.name}", self._ccache_environment())
+
+    def configure_reads(self) -> set[Path]:
+        return reads.traced(self._temporary / "trace", self.folder)
+
+    def unpinned(self, paths: Iterable[Path]) -> set[Path]:
+        """Less the files of tools, for which the tools' identities stand."""
+        programs = set(self.tools.overrides.values())
+        return {path for path in paths if not path.is_relative_to(self.tools.folder) and path not in programs}
+
+    def lasting(self, paths: Iterable[Path]) -> set[Path]:
+        """Less those, and less the files of this folder."""
+        return {path for path in self.unpinned(paths) if not path.is_relative_to(self.folder)}
+
+    def compile(self, targets: Sequence[str], threads: int, **variables: str) -> None:
+        progress = Progress(self.part.name, "files")
 
         def watch(line: str) -> None:
-            process.log.debug("%s", line.rstrip())
+            process.log.debug("%s", secrets.public(line.rstrip()))
             if status := _STATUS.match(line):
                 progress.show(int(status[1]), int(status[2]))
 
-        command = [str(self.tools.path("ninja")), f"-j{threads}", *targets]
-        process.run(
-            command, f"compiling {self.component.name}", cwd=self.folder, env=self._environment, watch=watch
-        )
+        if targets:
+            process.run(
+                [self.tools.path("ninja"), f"-j{threads}", *targets],
+                f"compiling {self.part.name}",
+                cwd=self.folder,
+                env={**self._ccache_environment(), **self.configuring.environment, **variables},
+                watch=watch,
+            )
 
     @property
     def program(self) -> str:
         """The file that the link makes, relative to the folder."""
-        return (toolchain.folder(self.folder) / "program.txt").read_text()
+        return (settings.folder(self.folder) / "program.txt").read_text()
 
-    def command(self, output: str) -> list[str]:
-        """The words of the one command that makes an output."""
-        edges = json.loads(self._ask("compdb", "-x"))
-        words = shlex.split(next(edge["command"] for edge in edges if edge["output"] == output))
-        return [word for word in words if word not in (":", "&&")]
+    def names(self) -> str:
+        """Stands for the name of every file that a compiler could find, those generated so far included."""
+        generated = trees.walk(self.folder, lambda path: path.name in _NO_INPUTS)
+        return files.data_digest([self._names, [name for name, _ in generated]])
 
-    def inputs(self, output: str) -> list[str]:
-        """The files that an output is directly made from: those within the folder, relative to it."""
-        section = self._ask("query", output).partition("  outputs:")[0]
-        names = re.findall(r"^    (?:\| )?(?!\|)(.+)$", section, re.MULTILINE)
-        paths = (self.folder / name for name in names)
-        return [
-            path.relative_to(self.folder).as_posix() for path in paths if path.is_relative_to(self.folder)
+    def counts(self) -> dict[str, int]:
+        """How many files were compiled, and how many ccache had."""
+        log = self._temporary / "ccache.log"
+        calls = (
+            [call.split() for call in log.read_text(errors="replace").split("# ")[1:]] if log.exists() else []
+        )
+        reused = sum(any(word.endswith("_cache_hit") for word in call) for call in calls)
+        return {"compiled": len(calls) - reused, "reused": reused}
+
+    def _ccache_environment(self) -> dict[str, str]:
+        cache = self.tools.cache
+        with writing_to(cache):
+            make_shared(cache, cache / CCACHE)
+        # ccache sees only our scripts, so it is told what stands behind them.
+        scripts = [self.configuring.files[settings.folder(self.folder) / name] for name in ("cc", "c++")]
+        compiler = [
+            self.places.marked(scripts),
+            self.tools.identities(self.part.compiler_tools),
+            process.passed_environment(),
         ]
-
-    def reads(self, targets: Iterable[str]) -> set[str]:
-        """The files of the source tree that configuring and building those targets read."""
-        declared = shlex.split(self._ask("inputs", "build.ninja", *targets))
-        included = re.findall(r"^    (.+)$", self._ask("deps"), re.MULTILINE)
-        source = f"{layout.SOURCE.resolve()}/"
-        paths = (os.path.realpath(self.folder / name) for name in {*declared, *included})
-        return {path.removeprefix(source) for path in paths if path.startswith(source)}
-
-    def compiled(self) -> dict[str, int]:
-        """How many files the compiler saw, and how many ccache had."""
-        log = self.folder / "ccache.log"
-        results = log.read_text(errors="replace").split() if log.exists() else []
         return {
-            "compiled": results.count("cache_miss"),
-            "reused": sum(r.endswith("_cache_hit") for r in results),
+            "CCACHE_DIR": str(cache / CCACHE),
+            "CCACHE_CONFIGPATH": os.devnull,
+            "CCACHE_TEMPDIR": str(self._temporary),
+            "CCACHE_STATSLOG": str(self._temporary / "ccache.log"),
+            "CCACHE_BASEDIR": str(layout.BUILD.absolute()),
+            "CCACHE_NOHASHDIR": "1",
+            # ccache's direct mode checks the headers that were read, and so misses a new one that would now
+            # be found first. It hashes this variable in that mode alone. So after a file is added or removed,
+            # ccache runs the preprocessor, and reuses each object whose preprocessed text is the same.
+            "OBJCPLUS_INCLUDE_PATH": f"/nonexistent/{self.names()}",
+            # ccache leaves a mapped folder out of its hash by itself, but not in nvcc's spelling.
+            "CCACHE_IGNOREOPTIONS": '-Xcompiler="-ffile-prefix-map=*',
+            "CCACHE_COMPILERCHECK": f"string:{files.data_digest(compiler)}",
+            "CCACHE_MAXSIZE": "0",
+            "CCACHE_UMASK": f"{~cache.stat().st_mode & 0o777:03o}",
         }
-
-    def durations(self) -> list[float]:
-        """The seconds that each command of the build took."""
-        rows = (self.folder / ".ninja_log").read_text(errors="replace").splitlines()[1:]
-        return [(int(end) - int(start)) / 1000 for start, end, *_ in map(str.split, rows)]
-
-    def _ask(self, tool: str, *arguments: str) -> str:
-        command = [str(self.tools.path("ninja")), "-t", tool, *arguments]
-        return process.run(command, "reading the build graph", cwd=self.folder, watch=lambda _: None)
-
-
-def _ccache_environment(component: Component, tools: Tools, folder: Path) -> dict[str, str]:
-    with writing_to(tools.cache):
-        make_shared(tools.cache, tools.cache / CCACHE)
-    # ccache sees only our scripts, so it is told what stands behind them.
-    command = toolchain.programs(component.backend, component.preset, tools)["c++"][1:]
-    compiler = [
-        command,
-        [tools.identity(name) for name in component.compiler_tools],
-        process.passed_environment(),
-    ]
-    return {
-        "CCACHE_DIR": str(tools.cache / CCACHE),
-        "CCACHE_CONFIGPATH": os.devnull,
-        "CCACHE_TEMPDIR": str(folder / "ccache"),
-        "CCACHE_STATSLOG": str(folder / "ccache.log"),
-        "CCACHE_BASEDIR": str(layout.BUILD.absolute()),
-        "CCACHE_NOHASHDIR": "1",
-        # Spares ggml-cpu, which is compiled so often, a run of the preprocessor for each file.
-        "CCACHE_DEPEND" if component.kind is Kind.CPU else "CCACHE_NODEPEND": "1",
-        # ccache leaves a mapped folder out of its hash by itself, but not in nvcc's spelling.
-        "CCACHE_IGNOREOPTIONS": '-Xcompiler="-ffile-prefix-map=*',
-        "CCACHE_COMPILERCHECK": f"string:{files.data_digest(compiler)}",
-        "CCACHE_MAXSIZE": "0",
-        "CCACHE_UMASK": f"{~tools.cache.stat().st_mode & 0o777:03o}",
-    }

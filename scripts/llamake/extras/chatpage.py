@@ -2,10 +2,12 @@
 
 import logging
 import re
+import shutil
 from pathlib import Path
 
-from llamake.base import archives, files, layout, process, trees
+from llamake.base import archives, files, layout, process, secrets, trees
 from llamake.base.errors import LlamakeError
+from llamake.cache.actions import Action, Places
 from llamake.extras import npm
 from llamake.tooling.tools import Tools
 
@@ -18,6 +20,7 @@ NOTICES = "NOTICES.txt"
 _SCRIPT = "scripts/ui-assets.cmake"
 _APP = "ui/apps/chat"
 _STAGED_APP = "ui-src/apps/chat"
+_PACKAGES = "packages"
 _RUNNING = "-- UI: running"
 _FAILED = re.compile("-- UI: npm .*failed")
 
@@ -32,12 +35,8 @@ def sources(index: trees.Index) -> trees.Index:
     return {name: content for name, content in index.items() if name == _SCRIPT or name.startswith("ui/")}
 
 
-def build(source: Path, number: str, version: str, tools: Tools, scratch: Path, archive: Path) -> None:
-    """Write a tar file of the page and of its packages' licences.
-
-    `number` is llama.cpp's build number. `version` is a hash that differs whenever the page may: a browser
-    keeps its copy of the page until that changes.
-    """
+def action(source: Path, index: trees.Index, number: str, tools: Tools, scratch: Path) -> Action:
+    """`index` is what `sources` gives, and `number` is llama.cpp's build number."""
     app, node = source / _APP, tools.path("node")
     definitions = {
         "LLAMA_SOURCE_DIR": source,
@@ -50,36 +49,64 @@ def build(source: Path, number: str, version: str, tools: Tools, scratch: Path, 
         "BUILD_UI": "ON",
         "LLAMA_UI_GZIP": "ON",
     }
-    preloaded = {
-        "LLAMAKE_PAGE_VERSION": str(int(version[:12], 16)),
-        "LLAMAKE_PAGE_ROOT": str(scratch.resolve()),
-    }
+    # A browser keeps its copy of the page until this changes. It leaves node out, so that two hosts agree.
+    version = int(files.data_digest([index, number])[:12], 16)
+    words = [f"-D{name}={value}" for name, value in definitions.items()]
+    return Action(
+        "ui",
+        commands={"cmake": [tools.path("cmake"), *words, "-P", source / _SCRIPT]},
+        files=npm.node_script(node, PRELOAD, scratch / "npm"),
+        environment=npm.environment(scratch / "npm")
+        | {"LLAMAKE_PAGE_VERSION": str(version), "LLAMAKE_PAGE_ROOT": str(scratch.resolve())},
+        tools=tools.identities(["node", "cmake"]),
+        inputs={"source": index, "preload": files.file_digest(PRELOAD), "kept": npm.KEPT.pattern},
+        places=Places(
+            {"source": source, "build": scratch, "real build": scratch.resolve(), "preload": PRELOAD}
+            | {"beside node": node.parent, **tools.places(["node", "cmake"])}
+        ),
+    )
+
+
+def build(building: Action, source: Path, scratch: Path, archive: Path) -> None:
+    """Write a tar file of the page, and of what tells its packages' licences."""
     # Tailwind obeys each .gitignore up to the nearest repository, so one of the user's could drop styles.
     (scratch / ".git").mkdir()
-    words = [f"-D{name}={value}" for name, value in definitions.items()]
-    env = npm.environment(node, PRELOAD, scratch / "npm") | preloaded
-    output = _run_script([tools.path("cmake"), *words, "-P", source / _SCRIPT], env, scratch)
+    building.prepare()
+    output = _run_script(building, scratch)
     # The script prefers a page that the source brings.
-    page = app / PAGE if (app / PAGE / "index.html").is_file() else scratch / PAGE
+    page = source / _APP / PAGE if (source / _APP / PAGE / "index.html").is_file() else scratch / PAGE
     if not (page / "index.html").is_file():
         raise _not_built(output)
     members = {f"{PAGE}/{name}": path for name, path in trees.walk(page)}
     if (scratch / _STAGED_APP).is_dir():
-        files.write(scratch / NOTICES, npm.notices(scratch / _STAGED_APP))
-        members[NOTICES] = scratch / NOTICES
+        members |= {
+            f"{_PACKAGES}/{name}": path for name, path in npm.licence_files(scratch / _STAGED_APP).items()
+        }
     archives.pack(members, archive)
 
 
-def _run_script(command: list[str | Path], env: dict[str, str], folder: Path) -> list[str]:
+def unpack(archive: Path, folder: Path) -> None:
+    """The page, with its packages' licences in one file."""
+    archives.unpack(archive, folder)
+    if (folder / _PACKAGES).is_dir():
+        files.write(folder / NOTICES, npm.notices(folder / _PACKAGES))
+        shutil.rmtree(folder / _PACKAGES)
+
+
+def _run_script(building: Action, folder: Path) -> list[str]:
     """The script goes on when npm fails, and either succeeds or stumbles over what npm left."""
     output: list[str] = []
 
     def watch(line: str) -> None:
         output.append(line.rstrip())
-        log.log(logging.INFO if line.startswith(_RUNNING) else logging.DEBUG, "%s", line.strip("- \n"))
+        log.log(
+            logging.INFO if line.startswith(_RUNNING) else logging.DEBUG,
+            "%s",
+            secrets.public(line.strip("- \n")),
+        )
 
     try:
-        process.run(command, "building the chat page", cwd=folder, env=env, watch=watch)
+        building.call("cmake", "building the chat page", npm.user_settings(), cwd=folder, watch=watch)
     except LlamakeError:
         if not any(map(_FAILED.match, output)):
             raise

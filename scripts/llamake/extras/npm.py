@@ -3,16 +3,16 @@
 import json
 import os
 import re
-import shlex
 from pathlib import Path
 
-from llamake.base import files, process
+from llamake.base import process
 from llamake.base.errors import LlamakeError
 
 _SETTING = re.compile(
     r"npm_config_.*|(https?|no)_proxy|node_extra_ca_certs|ssl_cert_(file|dir)", re.IGNORECASE
 )
 _LICENCE = re.compile(r"licen[cs]e|copying|notice", re.IGNORECASE)
+KEPT = re.compile(rf"{_LICENCE.pattern}|package\.json", re.IGNORECASE)
 
 
 def beside(node: Path) -> Path:
@@ -24,14 +24,15 @@ def beside(node: Path) -> Path:
     return npm
 
 
-def environment(node: Path, preload: Path, folder: Path) -> dict[str, str]:
-    """With the user's way to a registry, and with all that npm writes kept within `folder`.
+def node_script(node: Path, preload: Path, folder: Path) -> dict[Path, str]:
+    """A `node` that loads `preload` first. NODE_OPTIONS cannot do that, as a project's .npmrc replaces it."""
+    command = " ".join(map(process.shell_word, [str(node), "--require", str(preload)]))
+    return {folder / "bin" / "node": f'#!/bin/sh\nexec {command} "$@"\n'}
 
-    `node` on the PATH loads `preload` first. NODE_OPTIONS cannot do that, as a project's .npmrc replaces it.
-    """
-    command = shlex.join([str(node), "--require", str(preload)])
-    files.write(folder / "bin" / "node", f'#!/bin/sh\nexec {command} "$@"\n', executable=True)
-    ours = {
+
+def environment(folder: Path) -> dict[str, str]:
+    """With that `node` on the PATH, and with all that npm writes kept within `folder`."""
+    return {
         "PATH": f"{folder / 'bin'}:{process.FIXED_ENVIRONMENT['PATH']}",
         "HOME": str(folder),
         "TMPDIR": str(folder),
@@ -40,11 +41,10 @@ def environment(node: Path, preload: Path, folder: Path) -> dict[str, str]:
         "npm_config_include": "dev\n\noptional",
         **{f"npm_config_{name}": "false" for name in ("audit", "fund", "update_notifier")},
     }
-    return _user_settings() | ours
 
 
-def _user_settings() -> dict[str, str]:
-    """npm's variables, the user's .npmrc, and the variables that it names, as it may for a token."""
+def user_settings() -> dict[str, str]:
+    """The user's way to a registry: npm's variables, their .npmrc, and the variables that it names."""
     settings = {name: text for name, text in os.environ.items() if _SETTING.fullmatch(name)}
     # npm reads either case, so ours replace the user's only in one spelling.
     settings = {
@@ -54,6 +54,19 @@ def _user_settings() -> dict[str, str]:
     named = re.findall(r"\$\{(\w+)", npmrc.read_text(errors="replace")) if npmrc.is_file() else []
     tokens = {name: os.environ[name] for name in named if name in os.environ}
     return tokens | settings | {"npm_config_userconfig": str(npmrc)}
+
+
+def licence_files(project: Path) -> dict[str, Path]:
+    """All that `notices` reads, by relative name."""
+    packages = json.loads((project / "package-lock.json").read_bytes())["packages"]
+    paths = [
+        path for name in packages if name for path in (project / name).glob("*") if KEPT.match(path.name)
+    ]
+    return {
+        path.relative_to(project).as_posix(): path
+        for path in (project / "package-lock.json", *paths)
+        if path.is_file()
+    }
 
 
 def notices(project: Path) -> bytes:

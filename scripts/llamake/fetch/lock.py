@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from llamake.base import documents, files, layout
+from llamake.base import documents, files, layout, secrets
 from llamake.base.errors import LlamakeError
 
 log = logging.getLogger(__name__)
@@ -33,11 +33,13 @@ def pin(name: str, facts: dict[str, str], path: Path = layout.LOCK) -> None:
 
 
 def pins(path: Path = layout.LOCK) -> dict[str, dict[str, str]]:
-    """Every pin, by name."""
+    """Every pin, by name. A name in an older lock may hold a login, which goes when it is next written."""
     if not path.exists():
         return {}
     data = documents.read_yaml(path)
     # Before the rest is validated: a later format may have other keys.
     if isinstance(data, dict) and (found := data.get("format", str(FORMAT))) != str(FORMAT):
         raise LlamakeError(f"{path} has format {found}, which this llamake cannot read", "upgrade llamake")
-    return documents.validate(_Lock, data, str(path)).pins
+    return {
+        secrets.public(name): pin for name, pin in documents.validate(_Lock, data, str(path)).pins.items()
+    }

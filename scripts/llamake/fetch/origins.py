@@ -3,13 +3,12 @@
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, StringConstraints, model_validator
+from pydantic import BeforeValidator, StringConstraints, model_validator
 
-from llamake.base.documents import Folded, Strict
+from llamake.base import secrets
+from llamake.base.documents import Folded, Strict, UserPath
 
 Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$"), Folded]
-UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
-"""A path from config: relative to the working directory, with `~` expanded."""
 
 _FORMS = ({"folder"}, {"url", "sha256"}, {"git", "rev"}, {"pypi", "sha256"})
 
@@ -38,7 +37,7 @@ class Origin(Strict):
         return self
 
     def __str__(self) -> str:
-        return str(self.folder or self.url or self.pypi or f"{self.git} at {self.rev}")
+        return secrets.public(str(self.folder or self.url or self.pypi or f"{self.git} at {self.rev}"))
 
 
 def _folder_or_mapping(value: Any) -> Any:

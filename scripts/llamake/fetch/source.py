@@ -1,16 +1,18 @@
 """Source trees: fetched or copied, verified, and for llama.cpp patched and laid out in `build/source`."""
 
+import errno
 import json
+import os
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from llamake.base import archives, files, layout, trees
+from llamake.base import archives, files, layout, secrets, trees
+from llamake.base.digests import Digests
 from llamake.base.errors import LlamakeError
-from llamake.cache.store import make_shared, writing_to
-from llamake.fetch import git, registries
-from llamake.fetch.download import download
+from llamake.cache.store import DOWNLOADS, make_shared, writing_to
+from llamake.fetch import git, mirror
 from llamake.fetch.origins import Origin
 
 FORMAT = 1
@@ -47,12 +49,14 @@ class Tree:
         return cls(index["commit"], index["files"])
 
 
-def folder_digest(origin: Origin, cache: Path, project: Project = LLAMA_CPP) -> str | None:
-    """The hash of a source that is a folder. Content is read each time, as sizes and times can lie."""
+def folder_digest(origin: Origin, cache: Path, project: Project, digests: Digests) -> str | None:
+    """The hash of a source that is a folder. It is read anew, as not every file system keeps true times."""
     if not origin.folder:
         return None
     root = _root(origin.folder, origin, project)
-    return files.data_digest({name: trees.describe(path) for name, path in _source_files(root, cache)})
+    index = {name: digests.member(path, fresh=True) for name, path in _source_files(root, cache)}
+    digests.watch_folders(root, index)
+    return files.data_digest(index)
 
 
 def obtain(project: Project, origin: Origin, cache: Path, scratch: Path) -> tuple[Path, str, bool]:
@@ -78,12 +82,14 @@ def prepare(origin: Origin, patches: list[Path], cache: Path, scratch: Path) -> 
     tree, commit, at_hand = obtain(LLAMA_CPP, origin, cache, scratch)
     for patch in patches:
         git.apply(patch, tree)
-    index = trees.mirror(tree, layout.SOURCE)
+        for name, path in trees.walk(tree):
+            _check_link(path, tree, f"{name}, after the patch {patch},")
+    index = mirror.mirror(tree, layout.SOURCE)
     description = {
         "format": FORMAT,
         "digest": files.data_digest(index),
         "commit": commit,
-        "origin": origin.model_dump(exclude={"folder"}, exclude_defaults=True),
+        "origin": secrets.public_data(origin.model_dump(exclude={"folder"}, exclude_defaults=True)),
         "patches": [files.file_digest(patch) for patch in patches],
         "files": index,
     }
@@ -91,28 +97,44 @@ def prepare(origin: Origin, patches: list[Path], cache: Path, scratch: Path) -> 
     return at_hand
 
 
+def add(name: str, tree: Path) -> trees.Index:
+    """Move the files of `tree` into the folder of the addition `tls` or `ui`."""
+    index = mirror.mirror(tree, layout.addition(name))
+    files.write_if_changed(
+        layout.addition_index(name), json.dumps({"format": FORMAT, "digest": files.data_digest(index)})
+    )
+    return index
+
+
 def downloads(cache: Path) -> Path:
-    folder = cache / f"downloads-v{FORMAT}"
+    folder = cache / DOWNLOADS
     with writing_to(cache):
         make_shared(cache, folder)
     return folder
 
 
 def _pinned_archive(origin: Origin, cache: Path) -> tuple[Path, bool]:
+    from llamake.fetch import download, pypi
+
     assert origin.sha256
     archive = downloads(cache) / origin.sha256
     if files.is_intact(archive, origin.sha256):
         return archive, True
     with writing_to(cache):
         if origin.pypi:
-            registries.download_sdist(origin.pypi, origin.sha256, archive)
+            pypi.download_sdist(origin.pypi, origin.sha256, archive)
         else:
-            download(origin.url, archive, origin.sha256)
+            download.download(origin.url, archive, origin.sha256)
     return archive, False
 
 
 def _root(folder: Path, origin: Origin, project: Project) -> Path:
     """The project within a folder. An archive's single top folder may be left out of `subdir`."""
+    if origin.folder and folder.resolve().is_relative_to(layout.BUILD.resolve()):
+        raise LlamakeError(
+            f"the source {folder} is within {layout.BUILD}/, where llamake replaces files",
+            f"nothing was changed; move it elsewhere, and set `{project.key}` to that",
+        )
     if not folder.is_dir():
         raise LlamakeError(
             f"the source {folder} is not a folder", f"set `{project.key}` to a {project.name} checkout"
@@ -145,14 +167,25 @@ def _source_files(root: Path, cache: Path) -> Iterator[tuple[str, Path]]:
     for count, (name, path) in enumerate(trees.walk(root, skip), 1):
         size += path.lstat().st_size
         archives.check_size(count, size, f"the source {root}")
-        if path.is_symlink() and (
-            path.readlink().is_absolute() or not path.resolve().is_relative_to(root.resolve())
-        ):
-            raise LlamakeError(
-                f"{path} is a link that leads out of the source, so its content would enter no key",
-                "replace it with a copy or a relative link, or remove it",
-            )
+        _check_link(path, root, str(path))
         yield name, path
+
+
+def _check_link(path: Path, root: Path, shown: str) -> None:
+    if not path.is_symlink():
+        return
+    try:
+        path.stat()
+    except OSError as error:
+        if error.errno == errno.ELOOP:
+            raise LlamakeError(f"{shown} is a link that leads back to itself", "remove it") from None
+    # Also by its text, since a way out and back in holds only for the folder's present name.
+    leaves = os.path.normpath(path.relative_to(root).parent / path.readlink()).partition("/")[0] in ("", "..")
+    if leaves or not path.resolve().is_relative_to(root.resolve()):
+        raise LlamakeError(
+            f"{shown} is a link that leads out of the source, so its content would enter no key",
+            "replace it with a copy or a relative link, or remove it",
+        )
 
 
 def _copy(path: Path, target: Path) -> None:

@@ -1,18 +1,22 @@
 """The workflow's config: one strict model. docs/config.md describes each key."""
 
+import functools
+import os
 import re
-import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import yaml
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, field_validator
 
-from llamake.audit.settings import AuditSettings
+from llamake.audit.rules import AuditSettings
 from llamake.base import documents, layout
-from llamake.base.documents import Folded, Listed, Strict, Word
-from llamake.base.errors import did_you_mean
-from llamake.fetch.origins import Source, UserPath
+from llamake.base.documents import Folded, Listed, Strict, UserPath, Word
+from llamake.base.errors import LlamakeError, did_you_mean
+from llamake.compiling import options
+from llamake.fetch.origins import Source
 from llamake.presets import catalog
 from llamake.smoke.settings import SmokeSettings
 from llamake.tooling import envs
@@ -20,24 +24,6 @@ from llamake.tooling.tools import default_cache
 
 DEFAULTS = layout.WORKFLOW / "config" / "config.yaml"
 BORINGSSL = layout.WORKFLOW / "config" / "boringssl.yaml"
-
-_DEFINITION = re.compile(r"(?:-D\s*)?([\w.+-]+)(?::[A-Za-z]+)?=(.*)", re.DOTALL)
-
-
-def _cmake_variables(value: Any) -> Any:
-    """`-DNAME=VALUE` words, as a list or in one string, are a mapping too."""
-    if isinstance(value, Mapping):
-        value = [f"{name}={'' if text is None else text}" for name, text in value.items()]
-    elif isinstance(value, str):
-        value = shlex.split(value)
-    elif not isinstance(value, list):
-        return value
-    variables = {}
-    for word in (str(word) for word in value if word != "-D"):
-        if not (definition := _DEFINITION.fullmatch(word)):
-            raise ValueError(f'"{word}" sets no CMake variable\nwrite -DNAME=VALUE')
-        variables[definition[1]] = definition[2]
-    return variables
 
 
 def _globs(value: Any) -> Any:
@@ -63,7 +49,7 @@ class Config(Strict):
     mirror: str = Field("", pattern=r"^$|^https?://[^/\s]+")
     cache: UserPath = Field(default_factory=default_cache)
     tools: dict[Word, UserPath] = Field(default_factory=dict)
-    cmake_args: Annotated[dict[str, str], BeforeValidator(_cmake_variables)] = Field(default_factory=dict)
+    cmake_args: Annotated[dict[str, str], BeforeValidator(options.parse)] = Field(default_factory=dict)
     patches: Annotated[list[UserPath], Listed] = Field(default_factory=list)
     accept_missing: Annotated[list[Word], Listed] = Field(default_factory=list)
     tls: Annotated[Source | None, BeforeValidator(_tls_source)] = None
@@ -77,7 +63,14 @@ class Config(Strict):
     @property
     def additions(self) -> list[str]:
         """Which of `tls` and `ui` are on."""
-        return ["tls"] * bool(self.tls) + ["ui"] * self.ui
+        return [name for name in ("tls", "ui") if getattr(self, name)]
+
+    @field_validator("patches")
+    @classmethod
+    def _present(cls, patches: list[Path]) -> list[Path]:
+        if missing := [path for path in patches if not path.exists()]:
+            raise ValueError(f"No such file or directory: {missing[0]}\ncorrect the path, or remove it")
+        return patches
 
     @field_validator("tools")
     @classmethod
@@ -100,10 +93,57 @@ def resolve(given: Mapping[str, Any]) -> Config:
 
     Snakemake's own `configfile:` is not used: it would merge two forms of `source` into one.
     """
-    merged = documents.fold_keys(documents.read_yaml(DEFAULTS))
-    for key, value in documents.fold_keys(given).items():
+    merged = read(DEFAULTS)
+    for key, value in _folded(given, "config").items():
         if key != "source" and isinstance(value, Mapping) and isinstance(merged.get(key), Mapping):
             merged[key] = {**merged[key], **value}
         elif value is not None or key not in Config.model_fields:
             merged[key] = value
     return documents.validate(Config, merged, "config")
+
+
+def read(path: Path) -> dict[str, Any]:
+    """The keys of a config file, with every value as it is spelled there."""
+    if not isinstance(given := documents.read_yaml(path), Mapping):
+        raise LlamakeError(f"{path} is not a mapping of config keys", "write e.g. presets: host")
+    return _folded(given, str(path))
+
+
+def as_written(
+    parsed: Mapping[str, Any], configfiles: Iterable[Path], pairs: Iterable[str]
+) -> dict[str, Any]:
+    """The config that Snakemake has `parsed`, read again from its files and its `--config` pairs.
+
+    Snakemake makes numbers of `1.10` and `0123456`, and drops the first of two equal keys without a word.
+    """
+    layers = [read(path) for path in configfiles]
+    if any("__use_yte__" in layer for layer in layers):
+        # A template, which only Snakemake can fill in.
+        return dict(parsed)
+    layers += [
+        {key.strip().lower(): _value(key, text)} for key, _, text in (pair.partition("=") for pair in pairs)
+    ]
+    written: dict[str, Any] = functools.reduce(_merged, layers, {})
+    return {key: value for key, value in parsed.items() if str(key).strip().lower() not in written} | written
+
+
+def _value(key: str, text: str) -> Any:
+    """YAML where it is a list, a mapping or in quotes, and else the text itself."""
+    with suppress(yaml.YAMLError):
+        if not isinstance(yaml.load(text, yaml.BaseLoader), str) or text.startswith(("'", '"')):
+            return documents.parse_yaml(os.fsencode(text), f"--config {key}") if text else None
+    return text
+
+
+def _merged(earlier: Any, later: Any) -> Any:
+    if isinstance(earlier, Mapping) and isinstance(later, Mapping):
+        return {**earlier, **{key: _merged(earlier.get(key), value) for key, value in later.items()}}
+    return later
+
+
+def _folded(given: Mapping[str, Any], origin: str) -> dict[str, Any]:
+    try:
+        return documents.fold_keys(given)
+    except ValueError as error:
+        cause, _, remedy = str(error).partition("\n")
+        raise LlamakeError(f"{origin}: {cause}", remedy) from None

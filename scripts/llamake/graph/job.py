@@ -1,42 +1,49 @@
-"""One job of the workflow: its config, its tools, its way through the store, and its record."""
+"""One job of the workflow: what it asks for, its way through the store, its receipt and its record."""
 
 import json
-import logging
-import resource
-import shutil
 import sys
 import time
-import uuid
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from llamake.base import files, layout
-from llamake.cache import keys
+from llamake.base import files, layout, process
+from llamake.base.digests import Digests
+from llamake.base.errors import LlamakeError
+from llamake.cache.actions import Action, Result, Runner
 from llamake.cache.store import Store
+from llamake.graph import receipts, request
 from llamake.graph.config import Config
+from llamake.graph.receipts import Planned, Receipt
+from llamake.graph.request import Facts
 from llamake.presets.catalog import Catalog
 from llamake.tooling.tools import Tools
 
-log = logging.getLogger(__name__)
+_CONSEQUENCES = ("command", "file", "variable", "code", "whole source")
+"""Parts of a key that mostly change because another has. They are named only where no other did."""
 
 
-def cpu_seconds() -> float:
-    """Of this process and of the children that have ended."""
-    return sum(usage.ru_utime + usage.ru_stime for usage in _usages())
+class _Asking:
+    """Stands for the config, and tells of each key that is read."""
 
+    def __init__(self, config: Config, ask: Callable[[str], None]) -> None:
+        self._config, self._ask = config, ask
 
-def _usages() -> list[resource.struct_rusage]:
-    return [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+    def __getattr__(self, key: str) -> object:
+        assert key in Config.model_fields, "a property would hide the keys that it reads"
+        self._ask(f"config {key}")
+        return getattr(self._config, key)
 
 
 class Job:
     def __init__(self, name: str, threads: int = 1) -> None:
         self.name = name
         self.threads = threads
+        self.digests = Digests(layout.DIGESTS)
         self._start = time.time()
+        self._receipt = Receipt()
         self._hits: list[bool] = []
         self._saved_s = 0.0
         self._parallel_s = 0.0
@@ -44,14 +51,31 @@ class Job:
         self._changed: list[str] = []
         self._counts: dict[str, int] = {}
 
+    # What it asks for. Each answer enters the receipt, so no step keeps a list of what it depends on.
+
     @cached_property
-    def run(self) -> dict[str, Any]:
-        """What the submitting machine decided for this run (see request.py)."""
-        return dict(json.loads(layout.RUN.read_bytes()))
+    def _request(self) -> request.Request:
+        return request.read()
+
+    @cached_property
+    def _config(self) -> Config:
+        return request.config_of(self._request)
+
+    @cached_property
+    def _facts(self) -> Facts:
+        return Facts(self._request, self._config, self.digests)
+
+    def ask(self, fact: str) -> None:
+        self._receipt.asked[fact] = self._facts.of(fact)
 
     @cached_property
     def config(self) -> Config:
-        return Config.model_validate(self.run["config"])
+        return cast(Config, _Asking(self._config, self.ask))
+
+    def decided(self, key: str) -> Any:
+        """What the submitting machine decided: `presets`, `skipped` or `additions`."""
+        self.ask(f"run {key}")
+        return self._request[key]
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -59,55 +83,100 @@ class Job:
 
     @cached_property
     def tools(self) -> Tools:
-        return Tools(self.config.cache, self.config.tools, self.run["tools"])
+        self.ask("config cache")
+        return self._facts.tools.heard_by(lambda name: self.ask(f"tool {name}"))
 
     @cached_property
-    def store(self) -> Store:
-        return Store(self.config.cache)
+    def runner(self) -> Runner:
+        return Runner(Store(self.config.cache), guard=self.check_unchanged)
 
-    def cached(
-        self, build: Callable[[], object], inputs: Mapping[str, object], outputs: Mapping[str, Path]
-    ) -> None:
-        """Restore `outputs` from the store, or else call `build`, which writes them, and store them.
+    def scratch(self) -> AbstractContextManager[Path]:
+        return files.scratch(layout.scratch())
 
-        `inputs` is all that decides the result, as plain data; a Path stands for that file's content.
-        The code of `build`'s module, and of what that imports, is added.
-        """
-        described = self.describe(build, inputs)
-        if not self.restore(described, outputs):
-            start = cpu_seconds()
-            build()
-            self.save(described, outputs, cpu_seconds() - start)
+    # What it reads and makes.
 
-    def describe(self, build: Callable[..., object], inputs: Mapping[str, object]) -> dict[str, object]:
-        hashed = {
-            name: files.file_digest(value) if isinstance(value, Path) else value
-            for name, value in inputs.items()
-        }
-        return hashed | {"code": keys.code(build.__module__)}
+    def begin(self, log: str) -> None:
+        """Check each input against the receipt of the job that made it."""
+        if not (planned := self._planned(log)):
+            return
+        receipts.path(log).unlink(missing_ok=True)
+        self.ask("run llamake")
+        self._receipt.inputs = planned.inputs
+        self.has_read(map(Path, planned.inputs))
+        makers = (
+            name for name, job in self._request["jobs"].items() if set(job["outputs"]) & set(planned.inputs)
+        )
+        for receipt in filter(None, map(Receipt.of, makers)):
+            if damaged := next(receipt.damage(self.digests), None):
+                raise LlamakeError(
+                    f"{damaged} was edited in place during the run", "run again, which repairs it"
+                )
 
-    def restore(self, described: Mapping[str, object], outputs: Mapping[str, Path]) -> bool:
-        entry = self.store.restore(keys.key(described), outputs)
-        if entry:
-            self.report(described, cached=True, saved_s=entry.cpu_s)
-        return entry is not None
+    def end(self, log: str) -> None:
+        if planned := self._planned(log):
+            self.check_unchanged()
+            self.has_made(map(Path, planned.outputs))
+            self._receipt.write(log)
 
-    def save(self, described: Mapping[str, object], outputs: Mapping[str, Path], cpu_s: float) -> None:
-        self.store.save(keys.key(described), outputs, cpu_s)
-        self.report(described, cached=False)
+    def _planned(self, log: str) -> Planned | None:
+        """None for a step that no run has started."""
+        job = self._request.get("jobs", {}).get(log)
+        return Planned(log, **job) if job else None
 
-    def report(self, described: Mapping[str, object], *, cached: bool, saved_s: float = 0) -> None:
-        """Note a result for the record, with the inputs that differ from this job's last time."""
-        path = layout.BUILD / "inputs" / f"{self.name}.{len(self._hits)}.json"
-        now = dict(_flatten(described))
-        if not cached and path.exists():
-            before = json.loads(path.read_bytes())
-            self._changed += sorted(
-                name for name in now.keys() | before.keys() if now.get(name) != before.get(name)
+    def has_read(self, paths: Iterable[Path]) -> None:
+        """Files that no rule could name as inputs."""
+        self._receipt.read |= {str(path): self.digests.of(path) for path in paths}
+
+    def has_made(self, paths: Iterable[Path]) -> None:
+        """Files that no rule could name as outputs."""
+        self._receipt.made |= {str(path): Digests().of(path) for path in paths}
+
+    def has_made_folder(self, folder: Path, index: dict[str, str]) -> None:
+        self._receipt.folders[str(folder)] = index
+
+    def check_unchanged(self) -> None:
+        """Nothing is kept that may have been made from other bytes than its key says."""
+        if written := self.digests.written():
+            raise LlamakeError(
+                f"{written} changed while {self.name} was at work", "run the same command again"
             )
+
+    def make(self, action: Action, outputs: Mapping[str, Path], work: Callable[[], None]) -> Result:
+        """Take a step through the store, and note the result for the record."""
+        result = self.runner.run(action, outputs, work)
+        self.report(action.described, [result])
+        return result
+
+    # Its record.
+
+    def report(
+        self,
+        inputs: Mapping[str, object],
+        results: Iterable[Result],
+        reads: Mapping[str, object] | None = None,
+    ) -> None:
+        """Note results, with the inputs that differ from this job's last time.
+
+        Of `reads`, only a file that was read both times counts: another input made it read the others.
+        """
+        results, path = list(results), layout.BUILD / "inputs" / f"{self.name}.json"
+        now = {"inputs": dict(_flatten(inputs)), "reads": dict(_flatten(reads or {}))}
+        cached = all(result.cached for result in results)
+        before = json.loads(path.read_bytes()) if path.exists() and not cached else now
+        changed = [
+            name
+            for part, names in (
+                ("inputs", now["inputs"] | before["inputs"]),
+                ("reads", now["reads"].keys() & before["reads"]),
+            )
+            for name in sorted(names)
+            if now[part].get(name) != before[part].get(name)
+        ]
+        causes = [name for name in changed if name.partition(":")[0] not in _CONSEQUENCES]
+        self._changed += causes or dict.fromkeys(name.partition(":")[0] for name in changed)
         files.write(path, json.dumps(now))
         self._hits.append(cached)
-        self._saved_s += saved_s
+        self._saved_s += sum(result.cpu_s for result in results if result.cached)
 
     def count(self, **counts: int) -> None:
         """Note how many parts of this job were compiled, reused or the like."""
@@ -119,16 +188,6 @@ class Job:
             self._parallel_s += cpu_s * (1 - max(durations) / total)
             self._parts_s += (round(cpu_s * duration / total, 3) for duration in durations)
 
-    @contextmanager
-    def scratch(self) -> Iterator[Path]:
-        """An empty folder beside `build/source`, removed afterwards, or after a kill by the next run."""
-        folder = (layout.BUILD / f"{layout.SCRATCH_PREFIX}{uuid.uuid4().hex[:12]}").absolute()
-        folder.mkdir(parents=True)
-        try:
-            yield folder
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
-
     def record(self, error: str = "") -> None:
         """Write this job's part of `reports/run.json`."""
         if not (self._hits or error):
@@ -137,10 +196,10 @@ class Job:
         step = {
             "name": self.name,
             "cached": all(self._hits) and not error,
-            "cpu_s": round(cpu_seconds(), 2),
+            "cpu_s": round(process.cpu_seconds(), 2),
             "parallel_s": round(self._parallel_s, 2),
             "parts_s": self._parts_s,
-            "max_rss_mb": round(max(usage.ru_maxrss for usage in _usages()) / rss_unit),
+            "max_rss_mb": round(max(usage.ru_maxrss for usage in process.usages()) / rss_unit),
             "threads": self.threads,
             "start": round(self._start, 2),
             "end": round(time.time(), 2),

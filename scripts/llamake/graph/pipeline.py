@@ -1,27 +1,27 @@
 """The job graph as plain questions and answers, so that the rules hold no logic."""
 
 import functools
-import json
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from llamake.backends import vulkan
-from llamake.backends.base import Target, zig_target
+from llamake.backends.vulkan.devices import SOFTWARE_TOOLS
 from llamake.base import layout
+from llamake.base.digests import Digests
 from llamake.base.errors import LlamakeError, explain
-from llamake.compiling import toolchain, zig
 from llamake.graph import config as configuration
-from llamake.graph import request, sizing
-from llamake.graph.config import Config
-from llamake.matrix import artefacts
-from llamake.matrix.host import Host
+from llamake.graph import ownership, request, sizing
+from llamake.matrix import helpers
+from llamake.matrix.helpers import Helper
+from llamake.matrix.platforms import Platform
 from llamake.matrix.preset import Preset
 from llamake.presets import components
-from llamake.presets.catalog import Catalog, platforms
+from llamake.presets.catalog import Catalog
 from llamake.presets.components import Component
 from llamake.shaders import embedding, table
 from llamake.tooling import envs
+from llamake.tooling.toolchains import Target, Zig
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -40,42 +40,47 @@ def or_exit(function: Callable[P, T]) -> Callable[P, T]:
     return guarded
 
 
-def obstacle(catalog: Catalog, preset: Preset, config: Config) -> str | None:
+def obstacle(catalog: Catalog, preset: Preset, overrides: Mapping[str, Path]) -> str | None:
     """Why this host cannot build a preset; None if it can."""
-    return None if preset.is_probe else catalog.backend(preset).obstacle(preset, Host.here(), config.tools)
+    return None if preset.is_probe else catalog.backend(preset).obstacle(preset, Platform.here(), overrides)
 
 
-def check_buildable(catalog: Catalog, preset: Preset, config: Config) -> None:
-    if why := obstacle(catalog, preset, config):
+def check_buildable(catalog: Catalog, preset: Preset, overrides: Mapping[str, Path]) -> None:
+    if why := obstacle(catalog, preset, overrides):
         raise LlamakeError(
             f"this machine cannot build {preset.name}: {why}", "build it on a machine that can"
         )
 
 
 class Pipeline:
-    @or_exit
-    def __init__(self, given: Mapping[str, Any], *, submitting: bool) -> None:
-        """On a compute node, `submitting` is false and the submitting machine's decisions are read back."""
-        self.submitting = submitting
-        if submitting:
-            self.config = configuration.resolve(given)
+    memory_mb: int | None = None
+    """What all jobs together may use, where they run on this machine."""
+
+    def __init__(self, given: Mapping[str, Any] | None) -> None:
+        """On a compute node there is no `given`, and the submitting machine's decisions are read back."""
+        self.submitting = given is not None
+        if given is None:
+            self.request = request.read()
+            self.config = request.config_of(self.request)
         else:
-            self.run: dict[str, Any] = json.loads(layout.RUN.read_bytes())
-            self.config = Config.model_validate(self.run["config"])
+            self.config = configuration.resolve(request.revealed(given))
         self.catalog = Catalog.load(self.config.lattice, self.config.backends)
-        if submitting:
-            self.run = request.resolve(self.config, *self._select())
-            request.age_stale(self.run["request"])
-        self.selected = [self.catalog[name] for name in self.run["presets"]]
+        if self.submitting:
+            ownership.check_places(self.config.cache)
+            self.request = request.decide(self.config, *self._select())
+            self.digests = Digests(layout.DIGESTS)
+            self.facts = request.Facts(self.request, self.config, self.digests)
+            # So that a faulty folder is refused before any job.
+            for key in ("source", "tls"):
+                self.facts.of(f"config {key}")
+        self.selected = [self.catalog[name] for name in self.request["presets"]]
         self.components = components.by_name(self.catalog)
-        self.helpers = {
-            helper.output: helper for helper in artefacts.of(platforms(self.catalog.presets.values()))
-        }
+        self.helpers = {helper.output: helper for helper in helpers.of(self.catalog.presets.values())}
         self.kernels = [layout.KERNELS / f"{variant.name}.spv" for variant in table.load(layout.KERNEL_TABLE)]
 
     def _select(self) -> tuple[list[str], dict[str, str]]:
         chosen = self.catalog.select(self.config.presets)
-        skipped = {p.name: why for p in chosen if (why := obstacle(self.catalog, p, self.config))}
+        skipped = {p.name: why for p in chosen if (why := obstacle(self.catalog, p, self.config.tools))}
         buildable = [preset.name for preset in chosen if preset.name not in skipped]
         if skipped and not (self.config.skip_unbuildable and buildable):
             first = {why: name for name, why in reversed(skipped.items())}
@@ -83,7 +88,7 @@ class Pipeline:
                 f"{name}{_others(list(skipped.values()).count(why) - 1)}: {why}"
                 for why, name in first.items()
             ]
-            remedy = "select other presets" + ", or set skip_unbuildable=true" * bool(buildable)
+            remedy = "select other presets" + (", or set skip_unbuildable=true" if buildable else "")
             raise LlamakeError(
                 f"this machine cannot build {len(skipped)} of the selected presets",
                 "\n".join([*reasons, remedy]),
@@ -93,21 +98,34 @@ class Pipeline:
     def tools(self, *names: str) -> list[Path]:
         """The stamps that show these tools to be installed."""
         pinned = {envs.by_tool()[name].name for name in names if name not in self.config.tools}
-        return [layout.REQUEST / "build", *map(layout.tools_stamp, sorted(pinned))]
+        return [layout.tools_stamp(env) for env in sorted(pinned)]
 
     def runtime_inputs(self, triple: str, language: str) -> list[Path]:
-        return self.tools("zig") + [zig.runtime_stamp(triple, "c")] * (language != "c")
+        return self.tools("zig") + ([] if language == "c" else [layout.runtime_stamp(triple, "c")])
 
     def _compiler(self, target: Target, language: str) -> list[Path]:
-        return self.tools(*target.tools) + [zig.runtime_stamp(target.triple, language)] * bool(target.triple)
+        return self.tools(*target.tools) + [layout.runtime_stamp(*each) for each in target.runtimes(language)]
 
     def _configuring(self, part: Component) -> list[Path]:
-        tree = [] if part.preset.is_probe else [layout.SOURCE_INDEX]
+        tree = [] if part.preset.is_probe else [layout.SOURCE_INDEX, layout.OPTIONS]
         return _unique(
-            tree,
-            self.tools("ccache", *part.tools),
-            self._compiler(part.target, toolchain.language(part.preset)),
+            tree, self.tools("ccache", *part.tools), self._compiler(part.target, part.preset.language)
         )
+
+    def _additions(self) -> list[Path]:
+        return [layout.addition_index(name) for name in self.config.additions]
+
+    def options_inputs(self) -> list[Path]:
+        return [
+            layout.SOURCE_INDEX,
+            *self.tools("cmake"),
+            *([layout.addition_index("tls")] if self.config.tls else []),
+        ]
+
+    def project_inputs(self) -> list[Path]:
+        """A build of one's own gets no login, so what needs one is fetched beforehand."""
+        fetched = {"source": layout.SOURCE_INDEX, "tls": layout.addition_index("tls")}
+        return [path for key, path in fetched.items() if key in self.request["withheld"]]
 
     @or_exit
     def variants_inputs(self) -> list[Path]:
@@ -115,26 +133,41 @@ class Pipeline:
 
     def component_inputs(self, name: str) -> list[Path]:
         part = self.components[name]
-        additions = [layout.addition_index(addition) for addition in self.config.additions]
-        shaders = list(embedding.FILES.values())
-        return self._configuring(part) + additions * part.takes_additions + shaders * part.needs_shaders
+        additions = self._additions() if part.takes_additions else []
+        return [
+            *self._configuring(part),
+            *additions,
+            *(embedding.FILES.values() if part.needs_shaders else []),
+        ]
 
     def threads(self, name: str, cores: int) -> int:
-        return sizing.threads(self.components[name], cores, len(self.selected))
+        part = self.components[name]
+        return self.fitting(sizing.threads(part, cores, len(self.selected)), sizing.cost(part).memory)
+
+    def pack_threads(self, backend: str, config: str) -> int:
+        return self.fitting(sizing.pack_threads(self.catalog.backends[backend], config), sizing.PACK)
+
+    def fitting(self, threads: int, memory: sizing.Memory) -> int:
+        """No more threads than the machine has memory for."""
+        return memory.most_threads(threads, self.memory_mb) if self.memory_mb else threads
 
     @or_exit
     def link_inputs(self, name: str) -> list[Path]:
         preset = self.catalog[name]
         if self.submitting:
-            check_buildable(self.catalog, preset, self.config)
+            check_buildable(self.catalog, preset, self.config.tools)
         parts = components.of(self.catalog.backend(preset), preset)
-        return [part.archive for part in parts] + self._compiler(parts[0].target, toolchain.language(preset))
+        return [part.archive for part in parts] + self._compiler(parts[0].target, preset.language)
 
     @or_exit
     def packed_shaders(self, name: str) -> list[Path]:
         """Without it, binaries that are packed at the same time would each compress their shared frame."""
         preset = self.catalog[name]
-        return [layout.PACKED_SHADERS] * (self.catalog.backend(preset).needs_shaders and not preset.is_probe)
+        return (
+            [layout.PACKED_SHADERS]
+            if self.catalog.backend(preset).needs_shaders and not preset.is_probe
+            else []
+        )
 
     @or_exit
     def packed_preset(self, path: str) -> str:
@@ -145,23 +178,20 @@ class Pipeline:
         return preset.name
 
     @or_exit
-    def helper(self, path: str) -> artefacts.Artefact:
+    def helper(self, path: str) -> Helper:
         if Path(path) not in self.helpers:
             raise LlamakeError(f"no helper is written to {path}", "artefacts.json lists them all")
         return self.helpers[Path(path)]
 
     def helper_inputs(self, path: str) -> list[Path]:
-        helper = self.helper(path)
-        building = self._compiler(zig_target(helper.arch, helper.os), "c") + self.tools("zstd_source")
-        return [layout.REQUEST / "helpers", *building * (self.config.helpers == "build")]
+        target = Zig.of(self.helper(path).platform)
+        return (
+            self._compiler(target, "c") + self.tools("zstd_source") if self.config.helpers == "build" else []
+        )
 
     def smoke_inputs(self, name: str) -> list[Path]:
         preset = self.catalog[name]
-        return [
-            preset.output,
-            *self.device_tools() * self.catalog.backend(preset).needs_shaders,
-            layout.REQUEST / "smoke",
-        ]
+        return [preset.output, *(self.device_tools() if self.catalog.backend(preset).needs_shaders else [])]
 
     def smoke_group(self, name: str) -> str | None:
         """On a cluster, a CPU binary is smoked in the job that made it."""
@@ -179,7 +209,7 @@ class Pipeline:
         return 1 if self.gpu_partition(name) else None
 
     def device_tools(self) -> list[Path]:
-        return self.tools("lavapipe", "vulkan_loader") * self.config.smoke.enabled
+        return self.tools(*SOFTWARE_TOOLS) if self.config.smoke.enabled else []
 
     @property
     def uses_vulkan(self) -> bool:
@@ -189,12 +219,8 @@ class Pipeline:
     def _programs(self) -> list[Preset]:
         return [preset for preset in self.selected if not preset.is_probe]
 
-    def shaders(self) -> list[Path]:
-        """Those that the selected presets need."""
-        return [*embedding.FILES.values(), *self.kernels] * self.uses_vulkan
-
     def selected_helpers(self) -> list[Path]:
-        return [helper.output for helper in artefacts.of(platforms(self.selected))]
+        return [helper.output for helper in helpers.of(self.selected)]
 
     def each(self, path_of: Callable[[str], Path]) -> list[Path]:
         return [path_of(preset.name) for preset in self.selected]
@@ -203,19 +229,19 @@ class Pipeline:
         return [preset.output for preset in self.selected]
 
     def smoke_verdicts(self) -> list[Path]:
-        return [layout.smoke_verdict(preset.name) for preset in self._programs] + [
-            layout.DEVICE_VERDICT
-        ] * self.uses_vulkan
+        verdicts = [layout.smoke_verdict(preset.name) for preset in self._programs]
+        return verdicts + ([layout.DEVICE_VERDICT] if self.uses_vulkan else [])
 
     def release_inputs(self) -> list[Path]:
         return _unique(
-            [layout.SOURCE_INDEX, layout.SMOKE_REPORT, layout.REQUEST / "selection"],
+            [layout.SOURCE_INDEX, layout.SMOKE_REPORT],
+            self._additions() if self._programs else [],
             self.packed(),
             self.each(layout.audit_verdict),
             self.smoke_verdicts(),
             self.selected_helpers(),
             self.tools("zstd_source"),
-            self.kernels * self.uses_vulkan,
+            self.kernels if self.uses_vulkan else [],
         )
 
 

@@ -1,84 +1,136 @@
-"""What a run is asked to do, decided once on the submitting machine.
+"""What a run is asked to do: decided once on the submitting machine, and read back by each job."""
 
-Snakemake goes by file times, which miss a changed file with an old time. So each kind of outside input is
-hashed on every run, and a rule depends on the small file that holds that hash.
-"""
-
+import json
 import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from llamake.base import files, layout, process, trees
-from llamake.compiling import toolchain
-from llamake.fetch import source
+from pydantic import BaseModel
+
+from llamake.base import files, layout, process, secrets, trees
+from llamake.base.digests import Digests
+from llamake.base.errors import LlamakeError
+from llamake.cache import actions
+from llamake.compiling import options
+from llamake.fetch import lock, source
 from llamake.graph.config import Config
-from llamake.smoke import machine
 from llamake.tooling.tools import Tools
 
 FORMAT = 1
 
-_WORKFLOW_PARTS = ("config", "envs", "scripts", "shaders", "toolchains")
+_WITHHELD = "LLAMAKE_WITHHELD"
+"""The environment variable in which jobs get those values of config that hold a login or a token."""
+
+Request = dict[str, Any]
 
 
-def resolve(config: Config, presets: list[str], skipped: dict[str, str]) -> dict[str, Any]:
+def decide(config: Config, presets: list[str], skipped: dict[str, str]) -> Request:
     """The content of `build/run.json`."""
+    from llamake.smoke import placement
+
     plain = config.model_dump(mode="json")
-    tools = Tools(config.cache, config.tools)
-    identities = {name: tools.identity(name) for name in config.tools}
-    matrix = [files.file_digest(config.lattice), files.file_digest(config.backends), _workflow_digest()]
-    build = [plain[key] for key in ("cache", "cmake_args", "accept_missing", "tls", "ui")]
-    smoke_files = {
-        key: files.file_digest(path)
-        for key, path in config.smoke
-        if isinstance(path, Path) and path.is_file()
-    }
-    sections = {
-        "presets": [toolchain.COMMAND],
-        "source": [
-            plain["source"],
-            source.folder_digest(config.source, config.cache),
-            _digests(config.patches),
-        ],
-        "build": [build, identities, process.passed_environment()],
-        "tls": [
-            plain["tls"],
-            config.tls and source.folder_digest(config.tls, config.cache, source.BORINGSSL),
-        ],
-        "helpers": [config.helpers, config.mirror],
-        "audit": [plain["audit"]],
-        "smoke": [plain["smoke"], smoke_files, machine.fingerprint()],
-        "selection": [presets, skipped],
-    }
-    # A build of one's own reads build/run.json, so `presets` must run whenever a build would differ.
-    sections["presets"] += [sections["source"], sections["build"]]
-    digests = {name: files.data_digest([matrix, content]) for name, content in sections.items()}
+    public = secrets.public_data(plain)
+    withheld = {key: value for key, value in plain.items() if value != public[key]}
+    os.environ[_WITHHELD] = json.dumps(withheld)
     return {
         "format": FORMAT,
-        "config": plain,
-        "tools": identities,
+        "config": public,
+        "withheld": list(withheld),
         "presets": presets,
         "skipped": skipped,
-        "request": digests,
+        "additions": config.additions,
+        "machine": files.data_digest(placement.fingerprint()),
+        "llamake": files.data_digest(
+            [actions.own_code(), _workflow(), process.LLAMAKE, process.passed_environment()]
+        ),
     }
 
 
-def age_stale(digests: dict[str, str]) -> None:
-    """Make each outdated file look old, so that it is rewritten even if Snakemake's metadata was lost."""
-    for section, digest in digests.items():
-        path = layout.REQUEST / section
-        if path.exists() and path.read_text().strip() != digest:
-            os.utime(path, (1, 1))
+def read() -> Request:
+    return dict(json.loads(layout.RUN.read_bytes()))
 
 
-def _digests(paths: list[Path]) -> list[str]:
-    return [files.file_digest(path) for path in paths]
+def revealed(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Config as `build/run.json` has it, with what was withheld from that file."""
+    withheld = json.loads(os.environ.get(_WITHHELD, "{}"))
+    return {
+        **given,
+        **{key: value for key, value in withheld.items() if secrets.public_data(value) == given.get(key)},
+    }
 
 
-def _workflow_digest() -> str:
-    roots = [layout.PACKAGE, *(layout.WORKFLOW / part for part in _WORKFLOW_PARTS)]
+def config_of(request: Request) -> Config:
+    plain = revealed(request["config"])
+    # A download that lacks its login fails by itself, or is at hand. A build would only come out otherwise.
+    if "cmake_args" in request["withheld"] and plain["cmake_args"] == request["config"]["cmake_args"]:
+        raise LlamakeError(
+            "cmake_args has an address with a login or a query, which is passed in the environment alone",
+            "build through the workflow, and let a cluster pass the environment on to its jobs",
+        )
+    return Config.model_validate(plain)
 
+
+def _workflow() -> trees.Index:
     def skip(path: Path) -> bool:
-        return path.name == "__pycache__" or path in (layout.PACKAGE, layout.WORKFLOW)
+        return path.name == "__pycache__" or path == layout.PACKAGE
 
-    found = [[name, trees.describe(path)] for root in roots for name, path in trees.walk(root, skip)]
-    return files.data_digest([found, files.file_digest(layout.WORKFLOW / "CMakeLists.txt")])
+    parts = ("config", "envs", "scripts", "shaders", "toolchains")
+    paths = [path for part in parts for _, path in trees.walk(layout.WORKFLOW / part, skip)]
+    return {str(path): trees.describe(path) for path in (*paths, layout.WORKFLOW / "CMakeLists.txt")}
+
+
+class Facts:
+    """The hash of each thing that a job can ask for: `config KEY`, `tool NAME`, `pin NAME` or `run KEY`."""
+
+    def __init__(self, request: Request, config: Config, digests: Digests) -> None:
+        self._request, self._config, self._digests = request, config, digests
+        self.tools = Tools(config.cache, config.tools, digests)
+        self.of = cache(self._of)
+
+    def _of(self, name: str) -> str:
+        kind, _, key = name.partition(" ")
+        finders: dict[str, Callable[[str], object]] = {
+            "config": self._of_key,
+            "tool": self._of_tool,
+            "pin": lock.pinned,
+            "run": self._request.get,
+        }
+        return files.data_digest(finders[kind](key))
+
+    def _of_tool(self, name: str) -> object:
+        # An unpinned tool has no identity until it is given.
+        with suppress(LlamakeError):
+            return [str(self.tools.overrides.get(name)), self.tools.identity(name)]
+        return None
+
+    def _of_key(self, key: str) -> object:
+        """A key's value, and the content of each path in it. So a new key's files are hashed unasked."""
+        config, value = self._config, getattr(self._config, key, None)
+        match key:
+            case "cache" | "tools":
+                # The cache is no input, and each tool is a fact of its own.
+                content: object = None
+            case "source" | "tls":
+                project = source.LLAMA_CPP if key == "source" else source.BORINGSSL
+                content = value and source.folder_digest(value, config.cache, project, self._digests)
+            case "cmake_args":
+                content = [
+                    config.cmake_args,
+                    [self._digests.of(path) for path in options.named_files(config.cmake_args)],
+                ]
+            case _:
+                content = [self._digests.index(path) or self._digests.of(path) for path in _paths(value)]
+        return [self._request["config"].get(key), content]
+
+
+def _paths(value: object) -> Iterator[Path]:
+    if isinstance(value, Path):
+        yield value
+    elif isinstance(value, BaseModel | Mapping):
+        yield from _paths(list(dict(value).values()))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _paths(item)

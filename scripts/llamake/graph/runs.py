@@ -1,73 +1,166 @@
-"""The start and the end of a run: the working directory's lock, the journal and the reports."""
+"""A run from its plan to its end: which jobs have work, the working directory's lock, and the reports."""
 
 import json
-import shlex
+import os
 import shutil
 import sys
-from contextlib import ExitStack
+import time
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any
 
 from llamake.base import files, layout
 from llamake.base.errors import LlamakeError
 from llamake.cache.store import Store
-from llamake.compiling import toolchain
-from llamake.graph import summary
-from llamake.graph.pipeline import Pipeline, or_exit
+from llamake.graph import ownership, receipts, summary
+from llamake.graph.pipeline import Pipeline
+from llamake.graph.receipts import Planned, Receipt
+from llamake.presets import listings
+from llamake.release import manifest
+from llamake.tooling import envs
 
 FORMAT = 1
+MAX_WARNINGS = 5
 
-
-def shell_prefix() -> str:
-    """Defines `llamake` for a rule's command. Its braces are doubled, as commands are format strings."""
-    function = f'llamake() {{ {shlex.join(toolchain.COMMAND)} "$@"; }}; '
-    return function.replace("{", "{{").replace("}", "}}")
+_SEALS = (layout.OUTPUT / manifest.NAME, layout.OUTPUT / manifest.SUMS)
 
 
 class Run:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
         self._held = ExitStack()
-        self._started = False
+        self._jobs: list[Planned] = []
+        self._due: list[Planned] = []
+        self._withdrawn: dict[Path, bytes] = {}
 
-    @or_exit
-    def start(self) -> None:
+    def judge(self, jobs: list[Planned], *, executing: bool) -> list[Planned]:
+        """Those whose outputs are out of date or damaged. Refuses if a job would harm a user's file."""
+        pipeline, self._jobs = self._pipeline, jobs
+        made = {output for job in jobs for output in job.outputs}
+        if unchecked := [name for job in jobs for name in job.inputs if name not in made]:
+            raise LlamakeError(
+                f"{unchecked[0]} would be used without a check that it is up to date",
+                "leave out --allowed-rules and --batch: a job whose result is stored costs next to nothing",
+            )
+        ownership.check_build()
+        ownership.check(_written_by(jobs), lambda name: listings.WRITERS[name](pipeline.catalog))
+        if executing:
+            self._lock()
+        stale, damaged = [], []
+        for job in jobs:
+            receipt = Receipt.of(job.log)
+            damaged += (damage := list(receipt.damage(pipeline.digests)) if receipt else [])
+            if damage or not (receipt and receipt.is_current(job, pipeline.facts, pipeline.digests)):
+                stale.append(job)
+        for name in damaged[:MAX_WARNINGS]:
+            state = "damaged or edited" if os.path.lexists(name) else "missing"
+            print(f"warning: {name} is {state}; it is to be repaired", file=sys.stderr)
+        if damaged[MAX_WARNINGS:]:
+            print(f"warning: so are {len(damaged) - MAX_WARNINGS} more files", file=sys.stderr)
+        return stale
+
+    def _lock(self) -> None:
         """Snakemake's own lock outlives a kill; this one does not."""
-        self._started = True
         try:
-            self._held.enter_context(files.locked(layout.BUILD / ".running", wait=False))
+            self._held.enter_context(files.locked(ownership.RUNNING, wait=False))
         except BlockingIOError:
             raise LlamakeError(
                 "another run is at work in this folder", "wait for it, or give this one its own --directory"
             ) from None
-        Store(self._pipeline.config.cache).check_writable()
+
+    def start(self, due: list[Planned]) -> None:
+        """`due` are the jobs that will run."""
+        pipeline, self._due = self._pipeline, due
+        ownership.claim(_written_by(due))
+        jobs = {job.log: {"inputs": job.inputs, "outputs": job.outputs} for job in self._jobs}
+        files.write(layout.RUN, json.dumps(pipeline.request | {"jobs": jobs}))
+        pipeline.digests.save()
+        if not due:
+            # No report may show earlier work.
+            _write_report([], succeeded=True)
+            return
+        Store(pipeline.config.cache).check_writable()
         for leftover in (layout.JOURNAL, *layout.BUILD.glob(f"{layout.SCRATCH_PREFIX}*")):
             shutil.rmtree(leftover, ignore_errors=True)
         for leftover in layout.OUTPUT.rglob(".*.part"):
-            leftover.unlink()
-        files.write_json(layout.RUN, self._pipeline.run)
+            if files.TEMPORARY.fullmatch(leftover.name):
+                leftover.unlink()
+        for job in due:
+            receipts.path(job.log).unlink(missing_ok=True)
+        used = {name for job in due for name in job.inputs}
+        for env in envs.environments():
+            # A stamp cannot tell whether the cache's copy has been damaged since.
+            if (stamp := layout.tools_stamp(env.name)).exists() and str(stamp) in used:
+                pipeline.facts.tools.provision(env)
+        _pull_times_back(name for job in self._jobs for name in job.outputs)
 
-    @or_exit
+    def withdraw_manifest(self) -> None:
+        """While a job replaces a file of the release, the tree is not whole, and must not say that it is."""
+        written = {Path(output) for job in self._due for output in job.outputs}
+        with suppress(LlamakeError):
+            if any(layout.OUTPUT / file.path in written for file in manifest.read(layout.OUTPUT).files):
+                self._withdrawn = {path: path.read_bytes() for path in _SEALS if path.exists()}
+        for path in self._withdrawn:
+            path.unlink()
+
+    def _settle_manifest(self, *, succeeded: bool) -> None:
+        sealed, _ = _SEALS
+        if not succeeded:
+            with suppress(LlamakeError):
+                ownership.check([sealed])
+                sealed.unlink(missing_ok=True)
+        elif self._withdrawn and not sealed.exists():
+            listed = json.loads(self._withdrawn[sealed])["files"]
+            found = (self._pipeline.digests.of(layout.OUTPUT / file["path"]) or "" for file in listed)
+            pairs = zip(listed, found, strict=True)
+            if all(
+                file["kind"] == "checksums" or digest.rstrip("*") == file["sha256"] for file, digest in pairs
+            ):
+                for path, content in reversed(self._withdrawn.items()):
+                    files.write(path, content)
+            else:
+                print(f"{layout.OUTPUT}/ is no finished release now: make `release` again", file=sys.stderr)
+
     def finish(self, *, succeeded: bool) -> None:
         from llamake.report import page
+        from llamake.smoke import summary as smoke_summary
 
-        if not succeeded:
-            (layout.OUTPUT / "manifest.json").unlink(missing_ok=True)
+        pipeline, skipped = self._pipeline, self._pipeline.request["skipped"]
+        self._settle_manifest(succeeded=succeeded)
         steps = [json.loads(path.read_bytes()) for path in layout.JOURNAL.rglob("*.json")]
         steps.sort(key=lambda step: step["start"])
         _write_report(steps, succeeded)
-        skipped = self._pipeline.run["skipped"]
         print(summary.of(steps, skipped), file=sys.stderr)
-        page.write(self._pipeline.selected, skipped)
+        smoked = smoke_summary.current(pipeline.selected, skipped)
+        if smoked["status"] == "failed":
+            # The job that writes this file does not run after a failed test.
+            files.write_json(layout.SMOKE_REPORT, smoked)
+        page.write(pipeline.selected, skipped, smoked)
+        # Hashing the new files now spares the next run that.
+        for receipt in filter(None, (Receipt.of(job.log) for job in self._jobs)):
+            list(receipt.damage(pipeline.digests))
+        pipeline.digests.save()
         self._held.close()
 
-    def note_idle(self, *, nothing_to_do: bool) -> None:
-        """Snakemake calls no hook in a dry run or when all is up to date. No report may show earlier work."""
-        if self._started or not self._pipeline.submitting:
-            return
-        for line in summary.of_skipped(self._pipeline.run["skipped"]):
+    def say_skipped(self) -> None:
+        """For a run that has no summary, because it is dry or has nothing to do."""
+        for line in summary.of_skipped(self._pipeline.request["skipped"]):
             print(line, file=sys.stderr)
-        if nothing_to_do:
-            _write_report([], succeeded=True)
+
+
+def _written_by(jobs: list[Planned]) -> list[Path]:
+    paths = [Path(name) for job in jobs for name in (job.log, *job.outputs)]
+    project = ownership.project_files() if layout.PROJECT in paths else []
+    return [*paths, *project, layout.RUN_REPORT, layout.SMOKE_REPORT, layout.PAGE]
+
+
+def _pull_times_back(names: Iterable[str]) -> None:
+    """Snakemake fails a job whose input seems newer than its output, as after a clock was set back."""
+    now = time.time()
+    for path in map(Path, names):
+        if path.exists() and path.stat().st_mtime > now:
+            os.utime(path, (now, now))
 
 
 def _write_report(steps: list[dict[str, Any]], succeeded: bool) -> None:

@@ -9,23 +9,40 @@ from llamake.presets.components import Component, Kind
 
 
 @dataclass(frozen=True)
+class Memory:
+    per_thread_mb: int
+    base_mb: int = 0
+
+    def mb(self, threads: int, attempt: int) -> int:
+        return (self.base_mb + self.per_thread_mb * threads) * attempt
+
+    def most_threads(self, wanted: int, limit_mb: int) -> int:
+        return max(1, min(wanted, (limit_mb - self.base_mb) // self.per_thread_mb))
+
+
+RUNTIME = Memory(400, 600)
+SHADERS = Memory(150, 400)
+PACK = Memory(600)
+
+
+@dataclass(frozen=True)
 class Cost:
     cpu_s: int
-    mem_mb_per_thread: int
+    memory: Memory
     max_threads: int
     """Beyond this, its longest file decides and further cores would idle."""
 
 
 _COSTS = {
-    Kind.CORE: Cost(1250, 800, 16),
-    Kind.CPU: Cost(120, 400, 4),
-    Kind.LIBRARY: Cost(120, 1000, 2),
-    Kind.PROBE: Cost(5, 300, 1),
+    Kind.CORE: Cost(1250, Memory(800), 16),
+    Kind.CPU: Cost(120, Memory(400), 4),
+    Kind.LIBRARY: Cost(120, Memory(1000), 2),
+    Kind.PROBE: Cost(5, Memory(300), 1),
 }
-_KERNELS = Cost(900, 1400, 8)
+_KERNELS = Cost(900, Memory(1400), 8)
 _MARGIN = 3
 _FEWEST_CORE_THREADS = 8
-"""As many as a runtime has. With fewer, small jobs take the rest, and the next runtime waits for them."""
+"""As many as zig's runtime takes. So when a core ends, enough come free at once to start a runtime."""
 
 GROUP = "preset"
 """On a cluster, the short jobs of one preset are submitted as one."""
@@ -45,15 +62,17 @@ def cost(part: Component) -> Cost:
 
 
 def threads(part: Component, cores: int, selected: int) -> int:
-    """Many small jobs fill the cores by themselves; few need threads."""
+    """`selected` is the number of presets. Many of them fill the cores with one thread for each small job."""
     if part.kind is Kind.CPU:
         return max(1, min(cost(part).max_threads, cores // (4 * selected)))
     if part.kind is Kind.LIBRARY and part.shards == 1 and selected > cores:
-        # It is ready late. Small jobs then take each core that comes free, and two are seldom free at once.
+        # ggml-vulkan waits for the shaders. By then small jobs take each free core, and a job that needs two
+        # would starve.
         return 1
     wanted = cost(part).max_threads
     if part.kind is Kind.CORE:
-        # All its threads wait for its longest file, while small jobs could use them.
+        # Near its end a core compiles one long file and leaves its other threads idle. In a large selection,
+        # small jobs make better use of them.
         wanted = min(wanted, max(_FEWEST_CORE_THREADS, wanted * cores // selected))
     return min(wanted, cores)
 
@@ -64,7 +83,7 @@ def pack_threads(backend: Backend, config: str) -> int:
 
 
 def mem_mb(part: Component, threads: int, attempt: int) -> int:
-    return cost(part).mem_mb_per_thread * threads * attempt
+    return cost(part).memory.mb(threads, attempt)
 
 
 def minutes(part: Component, threads: int, attempt: int) -> int:

@@ -27,7 +27,7 @@ def of(steps: list[dict[str, Any]], skipped: Mapping[str, str]) -> str:
         f"reran     {step['name']}{_counts(step)}; changed: {_changes(step)}" for step in reruns[:MAX_LINES]
     ]
     lines += of_skipped(skipped)
-    lines.append(f"details   {layout.RUN_REPORT}, {layout.REPORTS / 'report.html'}")
+    lines.append(f"details   {layout.RUN_REPORT}, {layout.PAGE}")
     lines += [f"failed    {step['name']}: {step['error'].splitlines()[0]}" for step in failed[:MAX_LINES]]
     return "\n".join(lines)
 
@@ -44,7 +44,7 @@ def _counts(step: dict[str, Any]) -> str:
 
 def _changes(step: dict[str, Any]) -> str:
     rest = len(step["changed"]) - MAX_CHANGES
-    return ", ".join(step["changed"][:MAX_CHANGES]) + f" and {rest} more" * (rest > 0)
+    return ", ".join(step["changed"][:MAX_CHANGES]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def _duration(seconds: float) -> str:

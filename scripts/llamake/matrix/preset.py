@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from llamake.base import layout
+from llamake.matrix.platforms import Platform
 
 PROBE = "probe"
-
-
-def executable_suffix(system: str) -> str:
-    return ".exe" if system == "windows" else ""
+FLAGS = "LLAMA_INSTALL_FLAGS"
+"""The CMake variable that holds its CPU flags."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,15 @@ class Preset:
         return f"{self.group}-{self.config}"
 
     @property
+    def platform(self) -> Platform:
+        return Platform(self.arch, self.os)
+
+    @property
+    def language(self) -> str:
+        """The one whose runtime it links."""
+        return "c" if self.is_probe else "cxx"
+
+    @property
     def group(self) -> str:
         return f"{self.arch}-{self.os}-{self.backend}"
 
@@ -38,13 +46,13 @@ class Preset:
 
     @property
     def flags(self) -> str:
-        return self.variables.get("LLAMA_INSTALL_FLAGS", "")
+        return self.variables.get(FLAGS, "")
 
     @property
     def file(self) -> Path:
         """Its packed binary, within a release tree."""
         stem = "probe" if self.is_probe else "llama-app"
-        return Path(self.arch, self.os, self.backend, self.config, f"{stem}{executable_suffix(self.os)}.zst")
+        return Path(self.arch, self.os, self.backend, self.config, f"{stem}{self.platform.system.suffix}.zst")
 
     @property
     def output(self) -> Path:

@@ -4,16 +4,16 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from pydantic import RootModel
+
+from llamake import backends as registry
 from llamake.backends.base import Backend
-from llamake.backends.cpu import Cpu
-from llamake.backends.cuda import Cuda
-from llamake.backends.metal import Metal
-from llamake.backends.rocm import Rocm
-from llamake.backends.vulkan import Vulkan
 from llamake.base import documents, layout
+from llamake.base.documents import Word
 from llamake.base.errors import LlamakeError, did_you_mean
 from llamake.matrix import host
 from llamake.matrix.lattice import Lattices
+from llamake.matrix.platforms import Platform
 from llamake.matrix.preset import Preset
 
 LATTICE = layout.WORKFLOW / "config" / "lattice.yaml"
@@ -21,25 +21,29 @@ BACKENDS = layout.WORKFLOW / "config" / "backends.yaml"
 HOST = "host"
 
 
-class Backends(documents.Strict):
-    cpu: Cpu | None = None
-    vulkan: Vulkan | None = None
-    cuda: Cuda | None = None
-    rocm: Rocm | None = None
-    metal: Metal | None = None
+class _Sections(RootModel[dict[Word, object]]):
+    pass
 
 
 class Catalog:
-    def __init__(self, lattices: Lattices, backends: Backends) -> None:
+    def __init__(self, lattices: Lattices, backends: Iterable[Backend]) -> None:
         self.lattices = lattices
-        self.backends: dict[str, Backend] = {name: backend for name, backend in backends if backend}
+        self.backends = {backend.name: backend for backend in backends}
         self.presets = {
             preset.name: preset for backend in self.backends.values() for preset in backend.presets(lattices)
         }
 
     @classmethod
     def load(cls, lattice: Path = LATTICE, backends: Path = BACKENDS) -> "Catalog":
-        return cls(documents.load(Lattices, lattice), documents.load(Backends, backends))
+        sections = documents.load(_Sections, backends).root
+        return cls(
+            documents.load(Lattices, lattice),
+            [
+                documents.validate(registry.named(name), section, f"{backends}: {name}")
+                for name, section in sections.items()
+                if section is not None
+            ],
+        )
 
     def __getitem__(self, name: str) -> Preset:
         if preset := self.presets.get(name.strip().lower()):
@@ -61,12 +65,14 @@ class Catalog:
             if not matches:
                 known = {HOST, *(f"{preset.group}-*" for preset in self.presets.values())}
                 hint = did_you_mean(pattern, known if "*" in pattern else {HOST, *self.presets})
+                if pattern in ("all", "every", "everything"):
+                    hint = 'for every preset, write "*" in quotes. '
                 raise LlamakeError(f'no preset matches "{pattern}"', f"{hint}PRESETS.md lists them all")
             names.update(matches)
         return [preset for name, preset in self.presets.items() if name in names]
 
     def _of_host(self) -> list[str]:
-        here = host.Host.here()
+        here = Platform.here()
         lattice = self.lattices[here.arch]
         code = lattice.best_fit(host.cpu_features(lattice) if here.os == "linux" else frozenset())
         return [
@@ -75,8 +81,3 @@ class Catalog:
             if here.os in backend.systems and here.arch in backend.archs
             for config in backend.host_configs(code)
         ]
-
-
-def platforms(presets: Iterable[Preset]) -> list[tuple[str, str]]:
-    """The architecture and system of each, once, by system and then architecture."""
-    return sorted({(preset.arch, preset.os) for preset in presets}, key=lambda platform: platform[::-1])

@@ -5,14 +5,13 @@ from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path, PurePosixPath
 
-from llamake.backends.base import Backend, Target
+from llamake.backends.base import Backend
 from llamake.backends.vulkan import Vulkan
 from llamake.base import layout
-from llamake.matrix.host import Host
-from llamake.matrix.preset import Preset
+from llamake.matrix.platforms import Platform
+from llamake.matrix.preset import FLAGS, Preset
 from llamake.presets.catalog import Catalog
-
-_FLAGS = "LLAMA_INSTALL_FLAGS"
+from llamake.tooling.toolchains import Target
 
 
 class Kind(Enum):
@@ -43,7 +42,7 @@ class Component:
     @property
     def compiler_tools(self) -> tuple[str, ...]:
         """Those that a compile or a link reads."""
-        return self.target.tools + (self.backend.library_tools() if self.kind is Kind.LIBRARY else ())
+        return self.target.tools + (self.backend.library_tools if self.kind is Kind.LIBRARY else ())
 
     @property
     def tools(self) -> tuple[str, ...]:
@@ -81,7 +80,7 @@ def of(backend: Backend, preset: Preset) -> list[Component]:
     if preset.is_probe:
         return [Component(f"probe-{preset.group}", Kind.PROBE, preset, backend, preset.variables)]
     shared = {name: value for name, value in preset.variables.items() if name in backend.target_variables}
-    flags = {_FLAGS: preset.flags} if preset.flags else {}
+    flags = {FLAGS: preset.flags} if preset.flags else {}
     parts = [
         Component(f"core-{target}", Kind.CORE, preset, backend, shared),
         Component(
@@ -93,10 +92,10 @@ def of(backend: Backend, preset: Preset) -> list[Component]:
         ),
     ]
     if backend.option:
-        variables = {name: value for name, value in preset.variables.items() if name != _FLAGS}
-        name = f"ggml-{preset.backend}-{target}" + f"-{preset.config}" * backend.per_config
+        variables = {name: value for name, value in preset.variables.items() if name != FLAGS}
+        name = f"ggml-{preset.backend}-{target}" + (f"-{preset.config}" if backend.per_config else "")
         for shard in range(backend.shards):
-            suffix = f"-{shard + 1}of{backend.shards}" * (backend.shards > 1)
+            suffix = f"-{shard + 1}of{backend.shards}" if backend.shards > 1 else ""
             parts.append(
                 Component(name + suffix, Kind.LIBRARY, preset, backend, variables, shard, backend.shards)
             )
@@ -105,7 +104,7 @@ def of(backend: Backend, preset: Preset) -> list[Component]:
 
 def shader_host(catalog: Catalog) -> Component:
     """This machine's ggml-vulkan: configuring it yields the shader generator that upstream would run."""
-    here = Host.here()
+    here = Platform.here()
     preset = Preset(here.arch, here.os, Vulkan.name, "host", {Vulkan.option: "ON"})
     return of(catalog.backend(preset), preset)[-1]
 

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Callable
 
-from llamake.matrix import artefacts
+from llamake.matrix import helpers
 from llamake.matrix.preset import Preset
-from llamake.presets.catalog import Catalog, platforms
+from llamake.presets.catalog import Catalog
 
 
 def cmake_presets(catalog: Catalog) -> str:
@@ -40,11 +40,11 @@ def _configure_preset(catalog: Catalog, preset: Preset) -> dict[str, object]:
 
 
 def artefact_list(catalog: Catalog) -> str:
-    helpers = artefacts.of(platforms(catalog.presets.values()))
-    return (
-        json.dumps([{"src": helper.url, "dst": helper.output.as_posix()} for helper in helpers], indent=2)
-        + "\n"
-    )
+    listed = [
+        {"src": helper.url, "dst": helper.output.as_posix()}
+        for helper in helpers.of(catalog.presets.values())
+    ]
+    return json.dumps(listed, indent=2) + "\n"
 
 
 def reference(catalog: Catalog) -> str:
@@ -54,7 +54,7 @@ def reference(catalog: Catalog) -> str:
             "systems": ", ".join(backend.systems),
             "architectures": ", ".join(backend.archs),
             "configs": ("below" if backend.table() else "feature codes")
-            + ", and `probe`" * (backend.probe_variables() is not None),
+            + ("" if backend.probe_variables() is None else ", and `probe`"),
         }
         for name, backend in catalog.backends.items()
     ]

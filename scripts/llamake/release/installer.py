@@ -6,26 +6,33 @@ chooses by the lattice that a release was built with.
 
 from collections.abc import Iterator, Sequence
 
+from llamake import backends
 from llamake.base import layout
-from llamake.matrix.lattice import Lattices
 from llamake.matrix.preset import Preset
+from llamake.presets.catalog import Catalog
 
 FORMAT = 1
 SCRIPT = layout.WORKFLOW / "scripts" / "installer" / "install.sh"
 TABLE_NAME = "install.txt"
 
 
-def contents(presets: Sequence[Preset], lattices: Lattices) -> dict[str, bytes]:
+def contents(presets: Sequence[Preset], catalog: Catalog) -> dict[str, bytes]:
     """Both files, by their names within a release tree."""
-    table = "".join(" ".join(words) + "\n" for words in _rows(presets, lattices))
+    table = "".join(" ".join(words) + "\n" for words in _rows(presets, catalog))
     return {SCRIPT.name: SCRIPT.read_bytes(), TABLE_NAME: table.encode()}
 
 
-def _rows(presets: Sequence[Preset], lattices: Lattices) -> Iterator[list[str]]:
-    """`bit ARCH FEATURES` decodes each bit of a code. `binary GROUP CONFIG FEATURES` rows are best first."""
+def _rows(presets: Sequence[Preset], catalog: Catalog) -> Iterator[list[str]]:
+    """docs/release.md describes each kind of row. A script passes over the kinds that it does not know."""
     yield ["format", str(FORMAT)]
+    present = {preset.backend for preset in presets}
+    for backend in (catalog.backends[name] for name in backends.NAMES if name in present):
+        yield ["backend", backend.name, backend.ggml_name, backend.question]
+        yield from (
+            ["serves", backend.name, config, *answers] for config, answers in backend.served().items()
+        )
     for arch in sorted({preset.arch for preset in presets}):
-        lattice = lattices[arch]
+        lattice = catalog.lattices[arch]
         for feature in lattice.bits:
             yield ["bit", arch, *lattice.ordered(lattice.close([feature]))]
         ranks = {code: rank for rank, code in enumerate(lattice.preference)}

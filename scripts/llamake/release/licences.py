@@ -9,9 +9,9 @@ from typing import Annotated
 
 from pydantic import Field, RootModel
 
-from llamake.backends.base import Target, Words
 from llamake.base import documents, layout
-from llamake.base.documents import Listed, Strict
+from llamake.base.documents import Listed, Strict, Words
+from llamake.tooling.toolchains import Target
 from llamake.tooling.tools import Tools
 
 log = logging.getLogger(__name__)
@@ -41,16 +41,20 @@ class _Parts(RootModel[dict[str, _Part]]):
     pass
 
 
-def traits(target: Target, *more: str) -> Traits:
-    """What `when` can ask of a program that was built for this target."""
-    return frozenset([*target.name.split("-"), *target.tools, *more])
+def parts() -> dict[str, _Part]:
+    return documents.load(_Parts, TABLE).root
+
+
+def traits(target: Target | None, *more: str) -> Traits:
+    """What `when` can ask of a program that was built for this target, or fetched."""
+    return frozenset([*target.name.split("-"), *target.tools, *more] if target else more)
 
 
 def gather(programs: set[Traits], source: Path, tools: Tools) -> dict[str, bytes]:
     """The content of each licence file, by its path within a release tree."""
     found: dict[str, bytes] = {}
     readme = ["The programs of this release hold code under these licences.\n"]
-    for name, part in documents.load(_Parts, TABLE).root.items():
+    for name, part in parts().items():
         if not any(program.issuperset(part.when) for program in programs):
             continue
         texts = dict(_texts(part, _root(part, source, tools)))

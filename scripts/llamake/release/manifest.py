@@ -1,17 +1,22 @@
 """`manifest.json`: all that a release tree holds. A file that it does not list is no part of the release."""
 
 import json
+import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints
 
-from llamake.base import documents, files
+from llamake.base import documents, files, layout, secrets
 from llamake.base.errors import LlamakeError
+from llamake.fetch.origins import Origin
 
 FORMAT = 1
 NAME = "manifest.json"
+SUMS = "SHA256SUMS"
 MAX_BYTES = 64 << 20
+
+_LOCAL_PATH = re.compile(r"""((?:^|[\s;=,"'])(?:-[A-Za-z]+)?)/[^\s;,"']+""")
 
 Kind = Literal["llama", "probe", "helper", "kernel", "licence", "installer", "checksums"]
 Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
@@ -127,3 +132,26 @@ def read(release_dir: Path) -> Manifest:
 
 def write(release_dir: Path, manifest: Manifest) -> None:
     files.write_json(release_dir / NAME, manifest.data())
+
+
+def of_source() -> Source:
+    """Where the source in the working directory came from, with nothing private in it."""
+    index = json.loads(layout.SOURCE_INDEX.read_bytes())
+    origin = _origin(index["origin"])
+    return Source(digest=index["digest"], commit=index["commit"], origin=origin, patches=index["patches"])
+
+
+def of_addition(name: str, given: Origin | None) -> Source:
+    origin = _origin(given.model_dump()) if given else None
+    return Source(digest=json.loads(layout.addition_index(name).read_bytes())["digest"], origin=origin)
+
+
+def _origin(keys: dict[str, Any]) -> dict[str, Any]:
+    return {key: public(str(value)) for key, value in sorted(keys.items()) if value}
+
+
+def public(text: str) -> str:
+    """Without the folders of this machine, and without the login and query of an address."""
+    if text.startswith(("/", "file:")):
+        return "(path)"
+    return _LOCAL_PATH.sub(r"\1(path)", secrets.public(text))

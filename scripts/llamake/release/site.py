@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import tempfile
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from llamake.base import files
@@ -17,6 +18,8 @@ log = logging.getLogger(__name__)
 
 LATEST = "latest"
 
+_ASIDE = ".publishing-"
+_MAX_LATEST = 200
 _VERSION = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._+-]{0,98}[A-Za-z0-9])?")
 
 
@@ -32,7 +35,9 @@ def publish(release_dir: Path, site: Path, version: str) -> None:
         raise LlamakeError(f"{site} is a release tree, not a site", "give the site a folder of its own")
     for file in release.files:
         file.verified(release_dir)
+    _check_latest(site)
     _make_public(site)
+    _clear_leftovers(site)
     # Some hosts and file systems take two such names for one.
     twins = (path.name for path in site.iterdir() if path.name.lower() == version.lower())
     if twin := next((name for name in twins if name != version), None):
@@ -45,6 +50,33 @@ def publish(release_dir: Path, site: Path, version: str) -> None:
     files.write(site / LATEST, f"{version}\n")
 
 
+def _check_latest(site: Path) -> None:
+    """llamake writes a plain file there, which names one of the site's releases."""
+    latest = site / LATEST
+    if not os.path.lexists(latest):
+        return
+    if latest.is_file() and not latest.is_symlink() and latest.stat().st_size <= _MAX_LATEST:
+        named = latest.read_text(encoding="utf-8-sig", errors="replace").strip()
+        if _VERSION.fullmatch(named) and (site / named / manifest.NAME).is_file():
+            return
+    raise LlamakeError(
+        f"{latest} names no release of this site, so it may be yours, and publishing would replace it",
+        "nothing was changed; move it away, or give the site a folder of its own",
+    )
+
+
+def _clear_leftovers(site: Path) -> None:
+    """Those of a publisher that was killed. One that is at work holds its folder's lock."""
+    for folder in site.glob(f"{_ASIDE}*"):
+        if (
+            folder.is_dir()
+            and not folder.is_symlink()
+            and {path.name for path in folder.iterdir()} <= {"lock", "tree"}
+        ):
+            with suppress(OSError, LlamakeError), files.locked(folder / "lock", wait=False):
+                shutil.rmtree(folder)
+
+
 def _make_public(folder: Path) -> None:
     """A web server is another user, so what is made here is readable whatever the umask."""
     if not folder.is_dir():
@@ -55,7 +87,10 @@ def _make_public(folder: Path) -> None:
 
 def _add(release: Manifest, release_dir: Path, target: Path) -> bool:
     """Copy aside, check the copy, and rename. Returns False if another publisher was first."""
-    with tempfile.TemporaryDirectory(prefix=".publishing-", dir=target.parent) as aside:
+    with tempfile.TemporaryDirectory(prefix=_ASIDE, dir=target.parent) as aside, ExitStack() as held:
+        # Where the file system has no locks, no other publisher takes the folder for a leftover either.
+        with suppress(LlamakeError):
+            held.enter_context(files.locked(Path(aside, "lock")))
         tree = Path(aside, "tree")
         for file in release.files:
             _copy(release_dir / file.path, tree / file.path, 0o755 if file.runs else 0o644)

@@ -11,7 +11,7 @@ from llamake.smoke.verdicts import FAILED, NOT_RUN, PASSED, Verdict
 
 STAGES = ("built", "audited", "smoked")
 # The stage at which each of a preset's own steps fails.
-_STAGE_OF_STEP = {"link": 0, "audit": 1, "pack": 1, "smoke": 2}
+_STAGE_OF_STEP = {"link": 0, "audit_binary": 1, "pack": 1, "smoke_binary": 2}
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def of_run(preset: Preset, verdict: Verdict | None, skipped: str, errors: Mappin
         if error := errors.get(f"{step}/{preset.name}"):
             # What the later stages hold is from an earlier binary.
             stages = (*[PASSED] * stage, FAILED, NOT_RUN, NOT_RUN)[:count]
-            return Cell(preset, stages, error.partition("\n")[0], size if step == "smoke" else 0)
+            return Cell(preset, stages, error.partition("\n")[0], size if step == "smoke_binary" else 0)
     built = bool(size) or layout.linked(preset.name).is_file()
     audited = built and layout.audit_verdict(preset.name).is_file()
     stages = PASSED if built else NOT_RUN, PASSED if audited else NOT_RUN

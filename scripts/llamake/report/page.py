@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +10,18 @@ import jinja2
 
 from llamake.base import files, layout
 from llamake.matrix.preset import Preset
-from llamake.report import charts, matrix, plots
+from llamake.report import charts, matrix
 from llamake.report.matrix import Cell
-from llamake.smoke import summary, verdicts
+from llamake.smoke import verdicts
 from llamake.smoke.summary import Summary
 
-NAME = "report.html"
+NAME = layout.PAGE.name
 
 
-def write(presets: list[Preset], skipped: dict[str, str]) -> None:
+def write(presets: list[Preset], skipped: dict[str, str], smoked: Summary) -> None:
     """The page of the run that has just ended in the working directory."""
     run = json.loads(layout.RUN_REPORT.read_bytes())
     errors = {step["name"]: step["error"] for step in run["steps"] if step["error"]}
-    smoked = _smoke_summary(presets, skipped)
     by_name = {verdict["preset"]: verdict for verdict in smoked["presets"]}
     listed = {preset.name: preset for preset in presets}
     listed |= {name: Preset(*name.split("-", 3)) for name in skipped if name not in listed}  # type: ignore[arg-type]
@@ -47,19 +46,6 @@ def write_for_tree(reports: Path, binaries: Mapping[Preset, Path], audited: bool
     _render(reports / NAME, headline, smoked["status"], cells, smoked, [])
 
 
-def _smoke_summary(presets: Sequence[Preset], skipped: Mapping[str, str]) -> Summary:
-    """smoke.json if it is up to date. After a failed test its job does not run, so it is written here."""
-    path = layout.SMOKE_REPORT
-    device, found = summary.gather(presets, skipped)
-    written: Summary = json.loads(path.read_bytes()) if path.is_file() else {}
-    if (written.get("device"), written.get("presets")) == (device, found):
-        return written
-    current = summary.summarise(device, found, [], margin=0)
-    if current["status"] == verdicts.FAILED:
-        files.write_json(path, current)
-    return current
-
-
 def _render(
     path: Path, headline: str, status: str, cells: list[Cell], smoked: Summary, steps: list[dict[str, Any]]
 ) -> None:
@@ -72,7 +58,7 @@ def _render(
     failures = {step["name"]: step["error"] for step in steps if step["error"]}
     for verdict in [smoked["device"], *smoked["presets"]]:
         if verdict["status"] == verdicts.FAILED:
-            name = f"smoke/{verdict['preset']}" if "preset" in verdict else "device"
+            name = f"smoke_binary/{verdict['preset']}" if "preset" in verdict else "smoke_device"
             failures.setdefault(name, f"{verdict['reason']}\n{verdict.get('detail', '')}")
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -94,10 +80,10 @@ def _render(
         smoke=smoked,
         passed=shown,
         steps=steps,
-        timeline=steps and plots.timeline(steps),
-        savings=steps and plots.savings(steps),
-        sizes=plots.sizes(groups),
-        speeds=plots.speeds(shown),
-        kernels=plots.kernels(smoked["device"]),
+        timeline=steps and charts.timeline(steps),
+        savings=steps and charts.savings(steps),
+        sizes=charts.sizes(groups),
+        speeds=charts.speeds(shown),
+        kernels=charts.kernels(smoked["device"]),
     )
     files.write(path, text.encode(errors="replace"))

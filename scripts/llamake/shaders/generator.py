@@ -10,8 +10,9 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from llamake.base import files, process
+from llamake.base import archives, files, trees
 from llamake.base.errors import LlamakeError
+from llamake.cache.actions import Action, Places
 from llamake.shaders.table import Variant
 
 FOLDER = "ggml/src/ggml-vulkan/vulkan-shaders"
@@ -59,20 +60,47 @@ def check_accepted(missing: Iterable[str], accepted: list[str], note: str) -> No
         )
 
 
-def record(generator: Path, sources: Path, scratch: Path, missing: list[str]) -> Table:
-    recorder, recordings = scratch / "record", scratch / "recordings"
-    files.write(recorder, _RECORDER, executable=True)
-    recordings.mkdir()
-    common: list[str | Path] = [generator, "--output-dir", recordings, "--target-hpp", scratch / HEADER]
-    process.run(common, "listing the shader variants")
-    lookups = []
-    for source in sorted(sources.glob("*.comp")):
-        code = scratch / "generated.cpp"
-        command = [*common, "--glslc", recorder, "--source", source.name, "--target-cpp", code]
-        process.run(command, f"listing the variants of {source.name}", cwd=sources)
-        lookups += [line for line in _DEFINITION.sub("", code.read_text()).splitlines() if line.strip()]
-    variants = [_variant(path) for path in sorted(recordings.glob("*.spv"))]
-    header = (scratch / HEADER).read_text()
+def action(generator: Path, sources: Path, index: trees.Index, scratch: Path) -> Action:
+    """Runs the generator once for its header, and once for each shader. `index` is that of its folder."""
+    recorder, made = scratch / "record", scratch / "made"
+    common: list[str | Path] = [generator, "--output-dir", made, "--target-hpp", made / HEADER]
+    shaders = sorted(name for name in index if name.endswith(".comp") and "/" not in name)
+    return Action(
+        "variants",
+        commands={HEADER: common}
+        | {
+            name: [*common, "--glslc", recorder, "--source", name, "--target-cpp", made / f"{name}.cpp"]
+            for name in shaders
+        },
+        files={recorder: _RECORDER},
+        # The generator is given a shader's name only to pass it to glslc.
+        inputs={
+            "generator": files.file_digest(generator),
+            "source": {
+                name: content for name, content in index.items() if not name.endswith((".comp", ".glsl"))
+            },
+        },
+        places=Places({"generator": generator, "build": scratch}),
+    )
+
+
+def record(recording: Action, sources: Path, scratch: Path, archive: Path) -> None:
+    """Write a tar file of all that the generator makes."""
+    recording.prepare()
+    (scratch / "made").mkdir()
+    for name in recording.commands:
+        recording.call(name, f"listing the shader variants of {name}", cwd=sources)
+    archives.pack(dict(trees.walk(scratch / "made")), archive)
+
+
+def table(made: Path, missing: list[str]) -> Table:
+    """From that file's members."""
+    codes = sorted(made.glob("*.comp.cpp"), key=lambda path: path.stem)
+    lookups = [
+        line for code in codes for line in _DEFINITION.sub("", code.read_text()).splitlines() if line.strip()
+    ]
+    variants = [_variant(path) for path in sorted(made.glob("*.spv"))]
+    header = (made / HEADER).read_text()
     declared = set(re.findall(r"unsigned char (\w+)_data\[\]", header))
     odd = sorted(declared ^ {variant.name for variant in variants})
     if odd or not variants:

@@ -12,7 +12,7 @@ from pathlib import Path
 from llamake.base import files, process
 from llamake.base.errors import LlamakeError
 from llamake.base.progress import Progress
-from llamake.cache import keys
+from llamake.cache.actions import Action, Places, Runner
 from llamake.cache.store import Store
 from llamake.shaders import spirv
 from llamake.shaders.table import Variant
@@ -31,44 +31,49 @@ class Module:
     """How long glslc took over it, now or when it was stored."""
 
 
-def compile_all(variants: list[Variant], source_dir: Path, tools: Tools) -> dict[str, bytes]:
-    return {module.variant.name: module.data for module in compile_modules(variants, source_dir, tools)}
-
-
-def compile_modules(variants: list[Variant], source_dir: Path, tools: Tools, jobs: int = 0) -> list[Module]:
+def compile_modules(
+    variants: list[Variant], source_dir: Path, tools: Tools, runner: Runner, jobs: int = 0
+) -> list[Module]:
     """All the modules, in the order of `variants`; or an error for the first that failed."""
-    store = Store(tools.cache)
     sources = {name: included(source_dir, name) for name in sorted({variant.source for variant in variants})}
-    common = {"glslc": tools.identity("glslc"), "code": keys.code(__name__)}
+    glslc, identities = tools.path("glslc"), tools.identities(["glslc"])
 
     def module(variant: Variant) -> Module:
-        command = [*variant.options, *variant.define_options]
-        key = keys.key(
-            common | {"command": command, "source": variant.source, "files": sources[variant.source]}
+        output = Path(folder, f"{variant.name}.spv")
+        source = f"./{variant.source}" if variant.source.startswith(("-", "@")) else variant.source
+        action = Action(
+            "shader",
+            commands={"glslc": [glslc, *variant.options, *variant.define_options, source, "-o", output]},
+            tools=identities,
+            inputs={"source": sources[variant.source]},
+            places=Places({"glslc": glslc, "module": output}),
         )
-        if hit := store.load(key):
-            return Module(variant, hit[0], True, hit[1].cpu_s)
-        glslc = tools.path("glslc")
-        start = time.monotonic()
-        try:
-            data = _compile(glslc, variant, command, source_dir)
-        except LlamakeError as error:
-            raise LlamakeError(error.cause, f"{error.remedy}\n{version_note(glslc)}".strip()) from None
-        cost_s = time.monotonic() - start
-        if included(source_dir, variant.source) != sources[variant.source]:
-            raise LlamakeError(
-                f"{variant.source} changed while it was compiled", "run the same command again"
-            )
-        store.save(key, {"module": data}, cost_s)
-        return Module(variant, data, False, cost_s)
+
+        def work() -> None:
+            try:
+                _compile(action, variant, source_dir, output)
+            except LlamakeError as error:
+                raise LlamakeError(error.cause, f"{error.remedy}\n{version_note(glslc)}".strip()) from None
+            if included(source_dir, variant.source) != sources[variant.source]:
+                raise LlamakeError(
+                    f"{variant.source} changed while it was compiled", "run the same command again"
+                )
+
+        result = runner.run(action, {"module": output}, work, clock=time.monotonic)
+        return Module(variant, output.read_bytes(), result.cached, result.cpu_s)
 
     progress = Progress("shaders", "variants")
     modules = []
-    with ThreadPoolExecutor(jobs or os.cpu_count()) as pool:
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(jobs or os.cpu_count()) as pool:
         for done in pool.map(module, variants):
             modules.append(done)
             progress.show(len(modules), len(variants))
     return modules
+
+
+def compile_all(variants: list[Variant], source_dir: Path, tools: Tools) -> dict[str, bytes]:
+    modules = compile_modules(variants, source_dir, tools, Runner(Store(tools.cache)))
+    return {module.variant.name: module.data for module in modules}
 
 
 def included(source_dir: Path, source: str) -> dict[str, str]:
@@ -97,14 +102,7 @@ def version_note(glslc: Path) -> str:
     return f"this glslc is version {version}; the pinned one is shaderc {pinned}"
 
 
-def _compile(glslc: Path, variant: Variant, command: list[str], source_dir: Path) -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
-        output = Path(folder, f"{variant.name}.spv")
-        source = f"./{variant.source}" if variant.source.startswith(("-", "@")) else variant.source
-        said = process.run(
-            [glslc, *command, source, "-o", output], f"the shader variant {variant}", cwd=source_dir
-        )
-        data = output.read_bytes() if output.exists() else b""
-    if why := spirv.fault(data):
+def _compile(action: Action, variant: Variant, source_dir: Path, output: Path) -> None:
+    said = action.call("glslc", f"the shader variant {variant}", cwd=source_dir)
+    if why := spirv.fault(output.read_bytes() if output.exists() else b""):
         raise LlamakeError(f"the shader variant {variant} failed: glslc gave no valid module, as {why}", said)
-    return data

@@ -72,7 +72,7 @@ def _expand(family: _Family, target_env: str) -> Iterator[Variant]:
     options = (
         "-fshader-stage=compute",
         f"--target-env={family.target_env or target_env}",
-        *["-O"] * family.optimize,
+        *(["-O"] if family.optimize else []),
     )
     for choices in itertools.product(*family.each.values()):
         values: dict[str, str] = {}

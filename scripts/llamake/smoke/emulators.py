@@ -1,4 +1,4 @@
-"""Runners for foreign binaries: qemu-user for another CPU, and Wine for Windows."""
+"""Launchers for foreign binaries: qemu-user for another CPU, and Wine for Windows."""
 
 import os
 import shutil
@@ -10,11 +10,12 @@ from pathlib import Path
 
 from pydantic import RootModel
 
+from llamake.backends.devices import Launcher, NotRun, Unprepared
 from llamake.base import documents, files, layout, process
 from llamake.base.documents import Strict, Word
+from llamake.matrix import host
 from llamake.matrix.preset import Preset
-from llamake.smoke import machine
-from llamake.smoke.runner import Lab, NotRun, Runner, Unprepared
+from llamake.smoke.settings import Lab
 
 MODELS = layout.WORKFLOW / "config" / "emulators.yaml"
 
@@ -42,11 +43,16 @@ def cpu_model(preset: Preset) -> CpuModel:
     raise NotRun(f"neither this CPU nor qemu has {', '.join(lacking) or f'what {preset.config} needs'}")
 
 
-def qemu(preset: Preset) -> Runner:
+def find(name: str) -> str | None:
+    """Debian's qemu-user-static adds a suffix to the names."""
+    return shutil.which(name) or shutil.which(f"{name}-static")
+
+
+def qemu(preset: Preset) -> Launcher:
     model = cpu_model(preset)
-    if not (program := machine.emulator(f"qemu-{preset.arch}")):
+    if not (program := find(f"qemu-{preset.arch}")):
         raise NotRun(f"it needs qemu-{preset.arch}, which is not installed (Debian's package is qemu-user)")
-    return Runner(
+    return Launcher(
         f"emulated {preset.arch} ({model.cpu})",
         _version(program),
         software=True,
@@ -56,8 +62,8 @@ def qemu(preset: Preset) -> Runner:
     )
 
 
-def wine(lab: Lab) -> Runner:
-    program, server = machine.emulator("wine"), shutil.which("wineserver")
+def wine(lab: Lab) -> Launcher:
+    program, server = find("wine"), shutil.which("wineserver")
     if not (program and server):
         raise NotRun("it needs Wine, which is not installed (Debian's packages are wine and wine64)")
     home = lab.shared / "wine"
@@ -99,8 +105,8 @@ def wine(lab: Lab) -> Runner:
                 call(server, "-k")
                 call(server, "-w")
 
-    return Runner(
-        machine.cpu_name(),
+    return Launcher(
+        host.cpu_name(),
         _version(program),
         through="Wine",
         prefix=(program,),

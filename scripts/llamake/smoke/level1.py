@@ -1,20 +1,21 @@
 """The verdict on the device: llamake's own kernels, in another process, which a driver may crash or hang."""
 
-import importlib.metadata
 import json
 import os
 import subprocess
 import sys
 from pathlib import Path
 
+from llamake.backends.devices import NotRun, Unprepared
+from llamake.backends.vulkan import devices
 from llamake.base import files, layout, process
 from llamake.base.errors import LlamakeError
-from llamake.smoke import gpus, machine, verdicts
-from llamake.smoke.runner import Lab, NotRun, Unprepared
-from llamake.smoke.verdicts import Cached, Verdict
+from llamake.smoke import verdicts
+from llamake.smoke.settings import Lab
+from llamake.smoke.verdicts import Make, Verdict
 
 
-def judge(modules: list[Path], lab: Lab, scratch: Path, cached: Cached) -> Verdict:
+def judge(modules: list[Path], lab: Lab, scratch: Path, make: Make) -> Verdict:
     """It runs on the device, and with the loader, that Vulkan binaries are tested with."""
     if not lab.settings.enabled:
         return verdicts.new(verdicts.NOT_RUN, verdicts.DISABLED)
@@ -24,16 +25,17 @@ def judge(modules: list[Path], lab: Lab, scratch: Path, cached: Cached) -> Verdi
     known: Verdict = {}
 
     def test() -> None:
-        lavapipe = [lab.tools.path(name) for name in ("lavapipe", "vulkan_loader") if runner.software]
+        lavapipe = [lab.tools.path(name) for name in launcher.tools]
         task = {
             "modules": list(map(str, modules)),
             "lavapipe": list(map(str, lavapipe)),
             "result": str(result),
         }
+        python = {name: text for name, text in os.environ.items() if name.startswith("PYTHON")}
         try:
             child = subprocess.run(
                 [sys.executable, "-P", "-m", __name__, json.dumps(task)],
-                env={**os.environ, **runner.environment},
+                env=process.environment({**python, **launcher.environment}),
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 timeout=lab.settings.timeout,
@@ -48,11 +50,10 @@ def judge(modules: list[Path], lab: Lab, scratch: Path, cached: Cached) -> Verdi
             raise LlamakeError(known["reason"], known.get("detail", ""))
 
     try:
-        runner = gpus.vulkan(lab)
-        known |= {"device": runner.device, "driver": runner.driver, "software": runner.software}
-        inputs = {module.name: files.file_digest(module) for module in modules} | known
-        more = {"cpu": machine.cpu_name(), "threads": lab.threads, "wgpu": importlib.metadata.version("wgpu")}
-        cached(test, inputs | more, {"result": result})
+        launcher = devices.find(lab)
+        known |= {"device": launcher.device, "driver": launcher.driver, "software": launcher.software}
+        kernels = {module.name: files.file_digest(module) for module in modules}
+        make(verdicts.action("level 1", launcher, lab, {"kernel": kernels}), {"result": result}, test)
     except Unprepared:
         raise
     except NotRun as reason:

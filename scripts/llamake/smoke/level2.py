@@ -1,20 +1,22 @@
-"""The verdict on one packed binary: finds a runner, and runs the trial unless the store has its result."""
+"""The verdict on one packed binary: finds a launcher, and runs the trial unless the store has its result."""
 
 import json
 from pathlib import Path
 
+from llamake.backends.devices import NotRun, Unprepared
 from llamake.base import files
 from llamake.base.errors import LlamakeError
-from llamake.matrix.preset import Preset, executable_suffix
+from llamake.matrix import host
+from llamake.matrix.preset import Preset
 from llamake.packed import unpacking
-from llamake.smoke import machine, placement, verdicts
-from llamake.smoke.runner import Lab, NotRun, Unprepared
-from llamake.smoke.verdicts import Cached, Verdict
+from llamake.smoke import placement, verdicts
+from llamake.smoke.settings import Lab
+from llamake.smoke.verdicts import Make, Verdict
 
 MAX_UNPACKED_BYTES = 8 << 30
 
 
-def judge(preset: Preset, packed: Path, lab: Lab, scratch: Path, cached: Cached) -> Verdict:
+def judge(preset: Preset, packed: Path, lab: Lab, scratch: Path, make: Make) -> Verdict:
     """A failure is a verdict too, but is never stored."""
     settings = lab.settings
     known: Verdict = {"preset": preset.name, "sha256": files.file_digest(packed)}
@@ -25,18 +27,17 @@ def judge(preset: Preset, packed: Path, lab: Lab, scratch: Path, cached: Cached)
     def test() -> None:
         from llamake.smoke import trial
 
-        binary = scratch / f"llama{executable_suffix(preset.os)}"
+        binary = scratch / f"llama{preset.platform.system.suffix}"
         _unpack(packed, binary)
-        files.write_json(result, trial.run(binary, runner, lab))
+        files.write_json(result, trial.run(binary, launcher, lab))
 
     try:
-        runner = placement.choose(preset, lab)
+        launcher = placement.choose(preset, lab)
         model = f"sha256 {files.file_digest(settings.model)}" if settings.model else f"seed {settings.seed}"
-        known |= {key: getattr(runner, key) for key in ("device", "driver", "software", "through")}
-        known |= {"cpu": machine.cpu_name(), "threads": lab.threads, "model": model}
-        tuning = {name: text for name, text in runner.environment.items() if name.startswith("GGML_")}
+        known |= {key: getattr(launcher, key) for key in ("device", "driver", "software", "through")}
+        known |= {"cpu": host.cpu_name(), "threads": lab.threads, "model": model}
         asked = settings.model_dump(include={"quantisations", "tolerance"})
-        cached(test, known | asked | {"variables": tuning}, {"figures": result})
+        make(verdicts.action("level 2", launcher, lab, known | asked), {"figures": result}, test)
     except Unprepared:
         raise
     except NotRun as reason:

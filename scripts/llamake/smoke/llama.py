@@ -10,10 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
+from llamake.backends.devices import Launcher, NotRun
 from llamake.base import process
 from llamake.base.errors import LlamakeError
 from llamake.smoke.reference import Floats, Tokens
-from llamake.smoke.runner import Lab, NotRun, Runner
+from llamake.smoke.settings import Lab
 
 log = logging.getLogger(__name__)
 
@@ -46,13 +47,13 @@ class Logits:
 
 
 class Llama:
-    def __init__(self, binary: Path, runner: Runner, lab: Lab) -> None:
+    def __init__(self, binary: Path, launcher: Launcher, lab: Lab) -> None:
         """It runs in the binary's folder, and takes models by their names there, which suits Wine too."""
-        self._binary, self._runner, self._lab = binary, runner, lab
+        self._binary, self._launcher, self._lab = binary, launcher, lab
         self._folder = binary.parent
         self._threads = str(lab.threads)
         self._placing = ["-ngl", "999", "-t", self._threads]
-        self.device = runner.device
+        self.device = launcher.device
         """Becomes the name that the binary gives for the GPU that it used."""
 
     def quantise(self, source: str, target: str, kind: str) -> None:
@@ -96,8 +97,8 @@ class Llama:
     def speeds(self, models: list[str]) -> dict[str, dict[str, float]]:
         """The tokens per second of each model. Other work can only slow a run, so the best one counts."""
         sizes = ["-p", str(PROMPT_TOKENS), "-n", str(GENERATED_TOKENS), "-r", str(REPETITIONS)]
-        if self._runner.software:
-            sizes = ["-p", str(self._runner.batch), "-n", "4", "-r", "2"]
+        if self._launcher.software:
+            sizes = ["-p", str(self._launcher.batch), "-n", "4", "-r", "2"]
         listed, said = self._run(
             "measuring speed", "bench", "-m", ",".join(models), *sizes, *self._placing, "-o", "json"
         )
@@ -120,25 +121,25 @@ class Llama:
 
     def _check_device(self, said: str, what: str) -> None:
         """ggml's scheduler lists the backend of each operation, by the first five letters of its name."""
-        runner = self._runner
+        launcher = self._launcher
         backends = ["CPU" if name == "BLAS" else name for name in _PRODUCT.findall(said)]
         if not backends:
             raise LlamakeError(f"no proof of the device: {what} listed no matrix product with its backend")
-        if elsewhere := [name for name in backends if not name.startswith(runner.backend[:5])]:
+        if elsewhere := [name for name in backends if not name.startswith(launcher.backend[:5])]:
             place = "fell back to the CPU" if elsewhere[0] == "CPU" else f"ran on {elsewhere[0]}"
             raise LlamakeError(
                 f"{place}: in {what}, {len(elsewhere)} of {len(backends)} matrix products did not run on "
-                f"{runner.device}",
+                f"{launcher.device}",
                 "\n".join(re.findall(r"ggml_(?:vulkan|cuda|metal)\w*: .*", said)[:SHOWN_LINES]),
             )
         if used := list(dict.fromkeys(_DEVICE.findall(said))):
             self.device = ", ".join(used)
-            if runner.gpus and not set(used) <= set(runner.gpus):
-                raise LlamakeError(f"wrong device: {what} ran on {self.device}, and not on {runner.device}")
+            if launcher.gpus and not set(used) <= set(launcher.gpus):
+                raise LlamakeError(f"wrong device: {what} ran on {self.device}, and not on {launcher.device}")
 
     def _run(self, what: str, *words: str, **variables: str) -> tuple[str, str]:
         """Its standard output and its standard error."""
-        command = [*self._runner.prefix, str(self._binary), *words]
+        command = [*self._launcher.prefix, str(self._binary), *words]
         log.debug("$ %s", shlex.join(command))
         own = {"HOME": str(self._folder), "GGML_NO_BACKTRACE": "1"}
         timeout = self._lab.settings.timeout
@@ -148,7 +149,7 @@ class Llama:
                 status = subprocess.call(
                     command,
                     cwd=self._folder,
-                    env=process.environment({**own, **self._runner.environment, **variables}),
+                    env=process.environment({**own, **self._launcher.environment, **variables}),
                     stdin=subprocess.DEVNULL,
                     stdout=stdout,
                     stderr=stderr,
@@ -169,7 +170,7 @@ class Llama:
             raise LlamakeError(
                 f"hung: {what} did not end within {timeout:g} s", f"{_tail(said)}\n{remedy}".strip()
             )
-        if status == 1 and self._runner.through == "qemu" and said.startswith("qemu-"):
+        if status == 1 and self._launcher.through == "qemu" and said.startswith("qemu-"):
             raise NotRun(f"this qemu cannot emulate its CPU: {_tail(said).splitlines()[0]}")
         crashed = status < 0 or "wine: Unhandled" in said
         raise LlamakeError(

@@ -1,36 +1,45 @@
 """Decides where a preset's binary runs on this machine, if anywhere."""
 
+import platform
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from llamake import backends
+from llamake.backends.devices import Launcher, NotRun, gpu_variables
 from llamake.matrix import host
-from llamake.matrix.host import Host
+from llamake.matrix.platforms import Platform
 from llamake.matrix.preset import Preset
-from llamake.smoke import emulators, gpus, machine
-from llamake.smoke.runner import Lab, NotRun, Runner
+from llamake.smoke import emulators
+from llamake.smoke.settings import Lab
 
-_SYSTEMS = {"linux": "Linux", "windows": "Windows", "freebsd": "FreeBSD", "macos": "macOS"}
+# Where the Vulkan loader looks for drivers.
+_VULKAN_DRIVERS = ("etc/vulkan/icd.d", "usr/share/vulkan/icd.d", "usr/local/share/vulkan/icd.d")
+_DRIVER_VERSIONS = ("proc/driver/nvidia/version", "sys/module/nvidia/version", "sys/module/amdgpu/version")
+_DEVICE_NODES = ("dri/renderD*", "nvidia[0-9]*", "kfd", "dxg")
+_EMULATORS = ("qemu-x86_64", "qemu-aarch64", "wine")
 
 
-def choose(preset: Preset, lab: Lab) -> Runner:
+def choose(preset: Preset, lab: Lab) -> Launcher:
     """Raises NotRun, with the reason, where there is no way."""
-    here = Host.here()
-    system = _SYSTEMS.get(preset.os, preset.os)
-    on_gpu = gpus.BY_BACKEND.get(preset.backend)
-    lacking = _lacking(preset, lab, here)
-    if preset.os == here.os and on_gpu:
+    here, system, backend = Platform.here(), preset.platform.system, backends.named(preset.backend)
+    lacking, is_native = _lacking(preset, lab, here), preset.os == here.os
+    if is_native and backend.option:
         if lacking:
             raise NotRun(f"this CPU {lacking}, and an emulated one has no GPU driver")
-        return on_gpu(preset, lab)
-    if preset.os == here.os == "linux" and (lacking or lab.settings.emulate):
+        return replace(backend.launcher(preset.config, lab), backend=backend.ggml_name)
+    if is_native and system.emulator == "qemu" and (lacking or lab.settings.emulate):
         return emulators.qemu(preset)
-    if preset.os not in (here.os, "windows"):
-        raise NotRun(f"it needs a {system} machine")
-    if on_gpu:
+    if not is_native and system.emulator != "wine":
+        raise NotRun(f"it needs a {system.title} machine")
+    if backend.option:
         raise NotRun("only CPU presets are run under Wine")
     if lacking:
-        raise NotRun(f"this CPU {lacking}, and qemu-user runs no {system} program")
-    return Runner(machine.cpu_name()) if preset.os == here.os else emulators.wine(lab)
+        raise NotRun(f"this CPU {lacking}, and qemu-user runs no {system.title} program")
+    return Launcher(host.cpu_name()) if is_native else emulators.wine(lab)
 
 
-def _lacking(preset: Preset, lab: Lab, here: Host) -> str:
+def _lacking(preset: Preset, lab: Lab, here: Platform) -> str:
     """What keeps this CPU from running the preset's code, as a predicate; empty if nothing does."""
     if preset.arch != here.arch:
         return f"is not {preset.arch}"
@@ -39,3 +48,29 @@ def _lacking(preset: Preset, lab: Lab, here: Host) -> str:
     lattice = lab.lattices[preset.arch]
     missing = lattice.ordered(preset.features - host.cpu_features(lattice))
     return f"lacks {', '.join(missing)}" if missing else ""
+
+
+def fingerprint(root: Path = Path("/")) -> dict[str, object]:
+    """Plain data that changes when a smoke test might give another verdict here. It runs no program."""
+    flags = re.search(r"^(?:flags|Features)\s*:(.*)$", host.read(root / "proc/cpuinfo"), re.MULTILINE)
+    gpus = (host.read(path) for path in root.glob("sys/class/drm/renderD*/device/device"))
+    nodes = sorted(path.name for pattern in _DEVICE_NODES for path in (root / "dev").glob(pattern))
+    return {
+        "system": [platform.system(), platform.machine()],
+        "cpu": [host.cpu_name(root), " ".join(sorted(flags[1].split())) if flags else ""],
+        "gpus": [*nodes, *sorted(gpus)],
+        # Most GPU drivers are part of the kernel.
+        "drivers": [
+            platform.release() if nodes else "",
+            *(host.read(root / name) for name in _DRIVER_VERSIONS),
+        ],
+        "vulkan": sorted(
+            f"{path.name} {' '.join(host.read(path).split())}"
+            for folder in _VULKAN_DRIVERS
+            for path in (root / folder).glob("*.json")
+        ),
+        "emulators": {
+            name: Path(path).stat().st_size for name in _EMULATORS if (path := emulators.find(name))
+        },
+        "variables": gpu_variables(),
+    }

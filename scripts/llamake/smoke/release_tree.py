@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from llamake import backends
 from llamake.base import layout
 from llamake.base.errors import LlamakeError
+from llamake.matrix.platforms import Platform
 from llamake.matrix.preset import Preset
 from llamake.presets.catalog import Catalog
 from llamake.release import manifest
@@ -55,6 +57,9 @@ def _preset(path: Path, catalog: Catalog) -> Preset:
     arch, system, backend, config = path.parts[:4]
     if known := catalog.presets.get(f"{arch}-{system}-{backend}-{config}"):
         return known
+    # Another lattice cannot bring a new platform or backend. Each of these is an error if it is unknown.
+    Platform(arch, system)
+    backends.named(backend)
     coded = config.isalpha() and arch in catalog.lattices.root
     return Preset(
         arch, system, backend, config, {}, catalog.lattices[arch].decode(config) if coded else frozenset()

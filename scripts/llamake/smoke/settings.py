@@ -1,11 +1,13 @@
-"""The `smoke` key of config. docs/smoke.md describes each key."""
+"""What the smoke tests of one run have in common. docs/smoke.md describes each key of `smoke`."""
 
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from llamake.base.documents import Listed, Strict
-from llamake.fetch.origins import UserPath
+from llamake.backends.devices import Bench
+from llamake.base.documents import Listed, Strict, UserPath
+from llamake.matrix.lattice import Lattices
 
 Quantisation = Annotated[
     Literal["F16", "Q8_0", "Q4_0", "Q4_K_M"], BeforeValidator(lambda name: str(name).strip().upper())
@@ -30,3 +32,9 @@ class SmokeSettings(Strict):
         if path and not path.is_file():
             raise ValueError(f"{path} is not a file\ncorrect the path, or remove it")
         return path
+
+
+@dataclass(frozen=True)
+class Lab(Bench):
+    settings: SmokeSettings
+    lattices: Lattices

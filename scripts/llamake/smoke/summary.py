@@ -149,3 +149,12 @@ def remember(found: Iterable[Verdict]) -> list[Measured]:
     listed = [measured.model_dump() for series in history.values() for measured in series]
     files.write_json(HISTORY, {"format": verdicts.FORMAT, "measured": listed})
     return [series[0] for series in history.values() if len(series) == 2]
+
+
+def current(presets: Sequence[Preset], skipped: Mapping[str, str]) -> Summary:
+    """smoke.json if it is up to date. After a failed test its job does not run, so the verdicts stand in."""
+    device, found = gather(presets, skipped)
+    written: Summary = json.loads(layout.SMOKE_REPORT.read_bytes()) if layout.SMOKE_REPORT.is_file() else {}
+    if (written.get("device"), written.get("presets")) == (device, found):
+        return written
+    return summarise(device, found, [], margin=0)

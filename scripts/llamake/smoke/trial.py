@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from llamake.backends.devices import Launcher, Unprepared
 from llamake.base.errors import LlamakeError
 from llamake.smoke import model
 from llamake.smoke.llama import Llama, Logits
 from llamake.smoke.reference import PAIRS_NEIGHBOURS, Floats, Model
-from llamake.smoke.runner import Lab, Runner, Unprepared
+from llamake.smoke.settings import Lab
 
 log = logging.getLogger(__name__)
 
@@ -28,17 +29,17 @@ WEIGHT_ERRORS = {"F16": 0.002, "Q8_0": 0.02, "Q4_0": 0.2, "Q4_K_M": 0.2}
 TENSOR_TYPES = {"F16": {"F16"}, "Q8_0": {"Q8_0"}, "Q4_0": {"Q4_0"}, "Q4_K_M": {"Q4_K", "Q5_0"}}
 
 
-def run(binary: Path, runner: Runner, lab: Lab) -> dict[str, Any]:
+def run(binary: Path, launcher: Launcher, lab: Lab) -> dict[str, Any]:
     """The figures of a binary that passes. It is in a scratch folder, where the models are written too."""
     settings, folder = lab.settings, binary.parent
     source = _source(folder / "source.gguf", lab)
-    llama = Llama(binary, runner, lab)
+    llama = Llama(binary, launcher, lab)
     # ggml has other kernels for a batch of tokens than for one. Here: the tokens, and how many at a time.
-    paths = {"prompt": (runner.batch, runner.batch), "generation": (GENERATED_TOKENS, 1)}
+    paths = {"prompt": (launcher.batch, launcher.batch), "generation": (GENERATED_TOKENS, 1)}
     figures: dict[str, dict[str, float]] = {}
-    with runner.session():
+    with launcher.session():
         for kind in dict.fromkeys(settings.quantisations):
-            log.debug("%s on %s", kind, runner.device)
+            log.debug("%s on %s", kind, launcher.device)
             name = f"{kind}.gguf"
             llama.quantise("source.gguf", name, kind)
             quantised = _check_weights(folder / name, source, kind)
@@ -48,7 +49,7 @@ def run(binary: Path, runner: Runner, lab: Lab) -> dict[str, Any]:
                 what = f"the {path} path of {kind}"
                 logits = llama.logits(name, window, batch, what)
                 figures[kind][f"{path}_error"] = _check_logits(logits, quantised, tolerance, what)
-        if runner.timed:
+        if launcher.timed:
             for name, speeds in llama.speeds([f"{kind}.gguf" for kind in figures]).items():
                 figures[name.removesuffix(".gguf")] |= speeds
     return {"device": llama.device, "quantisations": figures}

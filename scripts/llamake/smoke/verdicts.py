@@ -6,9 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from llamake.backends import vulkan
+from llamake.backends.devices import Launcher
 from llamake.base import files, layout
 from llamake.base.errors import LlamakeError
+from llamake.cache import actions
+from llamake.cache.actions import Action, Places
+from llamake.matrix import host
 from llamake.matrix.preset import Preset
+from llamake.smoke.settings import Lab
 
 FORMAT = 1
 PASSED, FAILED, NOT_RUN = "passed", "failed", "not run"
@@ -16,8 +21,26 @@ DISABLED = "smoke tests are switched off by `smoke.enabled`"
 SHARED = layout.BUILD / "smoke" / "shared"
 
 Verdict = dict[str, Any]
-Cached = Callable[[Callable[[], object], Mapping[str, object], Mapping[str, Path]], None]
-"""Puts a result behind the store, as `Job.cached` does."""
+Make = Callable[[Action, Mapping[str, Path], Callable[[], None]], object]
+"""Takes a step through the store, as `Runner.run` does."""
+
+
+def action(level: str, launcher: Launcher, lab: Lab, inputs: Mapping[str, object]) -> Action:
+    """A test is llamake's own code. Its verdict also depends on the machine and the variables."""
+    where = {name: getattr(launcher, name) for name in ("device", "driver", "software", "through")}
+    return Action(
+        level,
+        environment=launcher.environment,
+        tools=lab.tools.identities(launcher.tools),
+        inputs={
+            "code": actions.own_code(),
+            "cpu": host.cpu_name(),
+            "threads": lab.threads,
+            **where,
+            **inputs,
+        },
+        places=Places({"shared": lab.shared, **lab.tools.places(launcher.tools)}),
+    )
 
 
 def new(status: str, reason: str = "", **more: object) -> Verdict:
@@ -30,7 +53,8 @@ def failure(error: LlamakeError, **more: object) -> Verdict:
 
 def label(verdict: Mapping[str, Any]) -> str:
     """Its device, with what a reader must know to judge its figures."""
-    notes = ["software"] * bool(verdict.get("software")) + ["Wine"] * (verdict.get("through") == "Wine")
+    marks = {"software": verdict.get("software"), "Wine": verdict.get("through") == "Wine"}
+    notes = [note for note, holds in marks.items() if holds]
     return " ".join([verdict.get("device", ""), *(f"[{note}]" for note in notes)])
 
 
@@ -63,12 +87,8 @@ def of_preset(preset: Preset) -> Verdict:
     return new(NOT_RUN, reason, preset=preset.name)
 
 
-def wants_level_1(presets: Iterable[Preset]) -> bool:
-    return vulkan.is_among(presets)
-
-
 def of_device(presets: Iterable[Preset]) -> Verdict:
-    if not wants_level_1(presets):
+    if not vulkan.is_among(presets):
         return new(NOT_RUN, "no Vulkan preset is selected")
     path = _place(layout.DEVICE_VERDICT)
     return dict(json.loads(path.read_bytes())) if path else new(NOT_RUN, "the run did not come to it")

@@ -1,19 +1,110 @@
-"""Put one featcode or unzstd into the release tree."""
+"""The step that puts featcode or unzstd into the release tree: built from our sources, or fetched."""
 
-from llamake.base.errors import LlamakeError, did_you_mean
+import re
+from urllib.parse import urlsplit
+
+from llamake.base import documents, files, layout
+from llamake.base.errors import LlamakeError
+from llamake.cache.actions import Action, Result
+from llamake.compiling import helpers as sources
+from llamake.fetch import lock
+from llamake.fetch.download import Limits, download
 from llamake.graph.job import Job
-from llamake.matrix import artefacts
-from llamake.presets import catalog
+from llamake.matrix import helpers
+from llamake.matrix.helpers import Helper
+
+LIMITS = Limits(max_bytes=32 << 20, total_s=600)
+
+# A server that does not redirect `latest` tells no tag. Then the hash alone holds the file.
+LATEST = "latest"
+_LATEST = "/releases/latest/download/"
+_TAGGED = re.compile(r"/releases/download/(.+)/[^/]+$")
 
 
-def run(job: Job, name: str) -> None:
-    known = {each.name: each for each in artefacts.of(catalog.platforms(job.catalog.presets.values()))}
-    if name not in known:
-        raise LlamakeError(
-            f'no helper is named "{name}"', f"{did_you_mean(name, known)}artefacts.json lists them all"
-        )
-    if job.config.helpers == "fetch":
-        from llamake.helpers.fetch import fetch as provide
+class Pin(documents.Strict):
+    """A helper's entry in the lock."""
+
+    release: str
+    """Its address in config, less the file's name. The same for one program on every platform."""
+    tag: str
+    sha256: documents.Word
+
+
+def helper(job: Job, name: str) -> None:
+    wanted = next(each for each in helpers.of(job.catalog.presets.values()) if each.name == name)
+    (_fetch if job.config.helpers == "fetch" else _build)(job, wanted)
+
+
+def _build(job: Job, wanted: Helper) -> None:
+    """zig's runtime for its triple must be in place."""
+    texts = (
+        sources.featcode(job.catalog.lattices) if wanted.program == "featcode" else sources.unzstd(job.tools)
+    )
+    action = sources.action(wanted, texts, job.tools, scratch := layout.scratch())
+
+    def work() -> None:
+        with files.scratch(scratch):
+            for name, text in texts.items():
+                (scratch / name).write_bytes(text)
+            action.call("cc", f"compiling {wanted.name}", cwd=scratch)
+            files.write(wanted.output, (scratch / wanted.file.name).read_bytes(), executable=True)
+
+    job.make(action, {"program": wanted.output}, work)
+
+
+def _fetch(job: Job, wanted: Helper) -> None:
+    """From the store if the lock knows it, and else from its address or the mirror."""
+    outputs = {"program": wanted.output}
+    if pin := _pins(wanted).get(wanted.name):
+        job.make(_action(pin), outputs, lambda: _download(job, wanted, pin.tag, pin.sha256))
     else:
-        from llamake.helpers.build import build as provide
-    provide(job, known[name])
+        # One at a time, so that all platforms get the same release even if `latest` moves meanwhile.
+        with files.locked(layout.BUILD / f".fetching-{wanted.program}"):
+            tags = (pin.tag for pin in _pins(wanted).values() if pin.tag != LATEST)
+            _download(job, wanted, next(tags, LATEST), None)
+        job.runner.run(_action(_pins(wanted)[wanted.name]), outputs, lambda: None)
+        job.report({}, [Result(cached=False)])
+    job.ask(f"pin {wanted.name}")
+
+
+def address(url: str, tag: str, mirror: str) -> str:
+    """Where to ask for a file: at this tag in the place of `latest`, and on the mirror if there is one."""
+    if tag != LATEST:
+        url = url.replace(_LATEST, f"/releases/download/{tag}/")
+    return mirror.rstrip("/") + urlsplit(url).path if mirror else url
+
+
+def _pins(wanted: Helper) -> dict[str, Pin]:
+    """Those of its program. One made for another address in config no longer counts."""
+    ours = {name: facts for name, facts in lock.pins().items() if name.endswith(f"-{wanted.program}")}
+    pins = {name: documents.validate(Pin, facts, f"{layout.LOCK}, at {name}") for name, facts in ours.items()}
+    return {name: pin for name, pin in pins.items() if pin.release == _release(wanted)}
+
+
+def _release(wanted: Helper) -> str:
+    return wanted.url.rpartition("/")[0]
+
+
+def _action(pin: Pin) -> Action:
+    """The hash alone decides the bytes, so a new llamake needs no network."""
+    return Action("download", inputs={"sha256": pin.sha256})
+
+
+def _download(job: Job, wanted: Helper, tag: str, pinned: str | None) -> None:
+    from llamake.audit import executable
+
+    url = address(wanted.url, tag, job.config.mirror)
+    with job.scratch() as scratch:
+        file = scratch / wanted.file.name
+        visited = download(url, file, limits=LIMITS)
+        executable.check(file, wanted.platform, url)
+        tags = (match[1] for step in visited if (match := _TAGGED.search(urlsplit(step).path)))
+        pin = Pin(release=_release(wanted), tag=next(tags, tag), sha256=files.file_digest(file))
+        if pinned is None:
+            lock.pin(wanted.name, pin.model_dump())
+        elif pinned != pin.sha256:
+            raise LlamakeError(
+                f"{url} has changed: its sha256 is {pin.sha256}, but {layout.LOCK} pins {pinned}",
+                f'nothing was kept; if you trust the new file, remove "{wanted.name}" from {layout.LOCK}',
+            )
+        files.write(wanted.output, file.read_bytes(), executable=True)

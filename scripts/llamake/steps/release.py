@@ -1,49 +1,50 @@
 """Finish the release tree: the installer, the licences, SHA256SUMS and, last, the manifest."""
 
 import logging
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from llamake.backends import vulkan
-from llamake.backends.base import Target, zig_target
 from llamake.base import files, layout
+from llamake.cache import actions
+from llamake.cache.actions import Action
+from llamake.graph import ownership
 from llamake.graph.job import Job
-from llamake.matrix import artefacts
-from llamake.matrix.artefacts import Artefact
+from llamake.matrix import helpers as helper_programs
+from llamake.matrix.helpers import Helper
 from llamake.matrix.preset import Preset
-from llamake.presets import catalog
-from llamake.release import installer, licences, manifest, provenance, verdicts
+from llamake.release import installer, licences, manifest, verdicts
 from llamake.release.manifest import File, Kind, Manifest, Source
 from llamake.shaders import table
+from llamake.tooling.toolchains import Target, Zig
 
 log = logging.getLogger(__name__)
 
-SUMS = Path("SHA256SUMS")
+SUMS = Path(manifest.SUMS)
 
 
-def run(job: Job) -> None:
+def release(job: Job) -> None:
     for last in (manifest.NAME, SUMS):
         (layout.OUTPUT / last).unlink(missing_ok=True)
-    presets = [job.catalog[name] for name in job.run["presets"]]
-    helpers = artefacts.of(catalog.platforms(presets))
-    source = provenance.of_source()
+    presets = [job.catalog[name] for name in job.decided("presets")]
+    helpers = helper_programs.of(presets)
+    source = manifest.of_source()
     listed = [
         *(_binary(job, preset, source) for preset in presets),
         *(_helper(job, helper) for helper in helpers),
         *_kernels(job, presets),
-        *_written("installer", installer.contents(presets, job.catalog.lattices)),
+        *_written("installer", installer.contents(presets, job.catalog)),
         *_licences(job, presets, helpers),
     ]
     listed.sort(key=lambda file: file.path)
     sums = "".join(f"{file.sha256}  {file.path}\n" for file in listed).encode()
     listed.append(File(path=SUMS.name, kind="checksums", sha256=files.digest(sums), size=len(sums)))
-    names = job.config.additions if any(not preset.is_probe for preset in presets) else []
+    names = job.decided("additions") if any(not preset.is_probe for preset in presets) else []
     additions = {
-        name: provenance.of_addition(name, job.config.tls if name == "tls" else None) for name in names
+        name: manifest.of_addition(name, job.config.tls if name == "tls" else None) for name in names
     }
-    skipped = dict(sorted(job.run["skipped"].items()))
+    skipped = dict(sorted(job.decided("skipped").items()))
     result = Manifest(source=source, additions=additions, skipped=skipped, files=listed)
 
     def seal() -> None:
@@ -56,7 +57,8 @@ def run(job: Job) -> None:
     # The key holds each packed hash beside its audited one, so a hit need not unpack anything.
     # The store puts its first output in place last.
     outputs = {name: layout.OUTPUT / name for name in (manifest.NAME, SUMS.name)}
-    job.cached(seal, {"manifest": files.data_digest(result.data())}, outputs)
+    inputs = {"manifest": files.data_digest(result.data()), "code": actions.own_code()}
+    job.make(Action("release", inputs=inputs), outputs, seal)
     untested = sum(file.smoke.status != "passed" for file in listed if file.smoke)
     if untested:
         log.warning(
@@ -82,24 +84,26 @@ def _binary(job: Job, preset: Preset, source: Source) -> File:
     facts = {"preset": preset.name, "audit": audit, "needs": needs}
     if preset.is_probe:
         return _file(preset.file, "probe", flags=preset.variables, tools=_versions(job, *tools), **facts)
-    own = {name: provenance.public(value) for name, value in sorted(job.config.cmake_args.items())}
+    own = {name: manifest.public(value) for name, value in sorted(job.config.cmake_args.items())}
     file = _file(
         preset.file,
         "llama",
         source=source.digest,
         flags={**preset.variables, **own},
-        tools=_versions(job, *tools, *backend.library_tools(), "cmake", "ninja", *["node"] * job.config.ui),
+        tools=_versions(
+            job, *tools, *backend.library_tools, "cmake", "ninja", *(["node"] if job.config.ui else [])
+        ),
         **facts,
     )
     return file.model_copy(update={"smoke": verdicts.smoke(preset, file.sha256)})
 
 
-def _helper_target(job: Job, helper: Artefact) -> Target:
-    return zig_target(helper.arch, helper.os) if job.config.helpers == "build" else Target("", ())
+def _helper_target(job: Job, helper: Helper) -> Target | None:
+    return Zig.of(helper.platform) if job.config.helpers == "build" else None
 
 
-def _helper(job: Job, helper: Artefact) -> File:
-    tools = _helper_target(job, helper).tools
+def _helper(job: Job, helper: Helper) -> File:
+    tools = target.tools if (target := _helper_target(job, helper)) else ()
     if tools and helper.program == "unzstd":
         tools += ("zstd_source",)
     return _file(helper.file, "helper", tools=_versions(job, *tools) or None)
@@ -115,15 +119,21 @@ def _kernels(job: Job, presets: list[Preset]) -> list[File]:
     ]
 
 
-def _licences(job: Job, presets: list[Preset], helpers: list[Artefact]) -> list[File]:
-    llama = ["llama", *job.config.additions]
+def _licences(job: Job, presets: list[Preset], helpers: list[Helper]) -> list[File]:
+    llama = ["llama", *job.decided("additions")]
     programs = {
         licences.traits(job.catalog.backend(p).target(p), p.backend, *(["probe"] if p.is_probe else llama))
         for p in presets
     }
     programs |= {licences.traits(_helper_target(job, h), h.program, job.config.helpers) for h in helpers}
-    shutil.rmtree(layout.OUTPUT / licences.FOLDER, ignore_errors=True)
-    return _written("licence", licences.gather(programs, layout.SOURCE, job.tools))
+    contents = licences.gather(programs, layout.SOURCE, job.tools)
+    paths = [layout.OUTPUT / name for name in contents]
+    ownership.check(paths)
+    ownership.claim(paths)
+    ownership.remove_from(layout.OUTPUT / licences.FOLDER)
+    listed = _written("licence", contents)
+    job.has_made(paths)
+    return listed
 
 
 def _written(kind: Kind, contents: dict[str, bytes]) -> list[File]:

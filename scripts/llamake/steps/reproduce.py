@@ -1,15 +1,17 @@
 """Build the selected presets again under other circumstances, and compare the bytes."""
 
+import json
 import logging
 import os
 import shutil
 import subprocess
 from pathlib import Path
 
-from llamake.base import files, layout
+from llamake.base import files, layout, process
 from llamake.base.errors import LlamakeError
-from llamake.compiling import toolchain
+from llamake.cache.actions import Result
 from llamake.fetch import source
+from llamake.graph import request
 from llamake.graph.job import Job
 from llamake.matrix.preset import Preset
 from llamake.presets import components
@@ -24,8 +26,8 @@ _ZONES = ("XST-13:45", "YST+9:30")
 _LOCALES = ("tr_TR.UTF-8", "C.UTF-8")
 
 
-def run(job: Job) -> None:
-    presets = [job.catalog[name] for name in job.run["presets"]]
+def reproduce(job: Job) -> None:
+    presets = [job.catalog[name] for name in job.decided("presets")]
     shutil.rmtree(FOLDER, ignore_errors=True)
     other = (FOLDER / "another földer").absolute()
     circumstances = _build_again(job, presets, other)
@@ -42,7 +44,7 @@ def run(job: Job) -> None:
     )
     shutil.rmtree(FOLDER)
     log.info("reproduced: %d presets, and all their components, have the same bytes", len(presets))
-    job.report({}, cached=False)
+    job.report({}, [Result(cached=False)])
 
 
 def _products(job: Job, presets: list[Preset]) -> dict[str, Path]:
@@ -67,12 +69,13 @@ def _build_again(job: Job, presets: list[Preset], folder: Path) -> dict[str, obj
         (cache / shared.name).symlink_to(shared)
     if layout.LOCK.exists():
         shutil.copyfile(layout.LOCK, folder / layout.LOCK)
-    files.write_json(folder / "config.json", job.run["config"] | {"cache": str(cache)})
+    config = request.read()["config"] | {"cache": str(cache)}
+    files.write(folder / "config.json", json.dumps(config, ensure_ascii=False))
     cores = job.threads + 1
     umask = 0o022 if os.umask(0o022) == 0o077 else 0o077
     zone = next(zone for zone in _ZONES if zone != os.environ.get("TZ"))
     locale = next(locale for locale in _LOCALES if locale != os.environ.get("LC_ALL"))
-    command = [*toolchain.COMMAND, "run", *(preset.name for preset in presets), "--cores", str(cores)]
+    command = [*process.LLAMAKE, "run", *(preset.name for preset in presets), "--cores", str(cores)]
     status = subprocess.call(
         [*command, "--configfile", "config.json"],
         cwd=folder,

@@ -8,7 +8,7 @@ from pydantic import Field
 from llamake.base import files, layout
 from llamake.base.documents import Strict, load
 from llamake.base.errors import LlamakeError
-from llamake.matrix.host import Host
+from llamake.matrix.platforms import Platform
 
 FOLDER = layout.WORKFLOW / "envs"
 
@@ -19,6 +19,12 @@ class Tool(Strict):
     version: str
     content: list[str] = Field(default_factory=list)
     """Globs, relative to an override (or to its folder), of the further files that make up its identity."""
+    programs: list[str] = Field(default_factory=list)
+    """Likewise, of the programs whose shared libraries count too."""
+    compilers: list[str] = Field(default_factory=list)
+    """Likewise, of each gcc or clang. The programs, libraries and headers that it names count too."""
+    is_compiler: bool = False
+    """Whether the override itself is one."""
 
 
 class Env(Strict):
@@ -30,10 +36,10 @@ class Env(Strict):
     sdist: str = ""
     tools: dict[str, Tool]
 
-    def pin_file(self, host: Host) -> Path:
+    def pin_file(self, host: Platform) -> Path:
         return FOLDER / "pins" / f"{self.name}.{'any' if self.sdist else host}.txt"
 
-    def pins(self, host: Host) -> dict[str, str]:
+    def pins(self, host: Platform) -> dict[str, str]:
         """The sha256 of each package, by its name in its registry."""
         if not self.pin_file(host).exists():
             raise LlamakeError(
@@ -42,7 +48,7 @@ class Env(Strict):
         lines = self.pin_file(host).read_text().splitlines()
         return {name: sha256 for sha256, name in map(str.split, filter(None, lines))}
 
-    def identity(self, host: Host) -> str:
+    def identity(self, host: Platform) -> str:
         return files.data_digest(self.pins(host))
 
 
@@ -52,7 +58,7 @@ def environments() -> list[Env]:
 
 
 @cache
-def is_pinned(tool: str, host: Host) -> bool:
+def is_pinned(tool: str, host: Platform) -> bool:
     return by_tool()[tool].pin_file(host).exists()
 
 

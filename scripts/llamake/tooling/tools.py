@@ -1,17 +1,19 @@
 """The tools of a build: pinned ones, installed in the cache on first use, and the user's overrides."""
 
+import copy
 import json
 import logging
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 import platformdirs
 
 from llamake.base import files, trees
-from llamake.cache.store import make_shared, writing_to
-from llamake.matrix.host import Host
-from llamake.tooling import envs
+from llamake.base.digests import Digests
+from llamake.cache.store import TOOLS, make_shared, writing_to
+from llamake.matrix.platforms import Platform
+from llamake.tooling import envs, overrides
 
 log = logging.getLogger(__name__)
 
@@ -27,22 +29,30 @@ class Tools:
         self,
         cache: Path,
         overrides: Mapping[str, Path] | None = None,
-        identities: Mapping[str, str] | None = None,
+        digests: Digests | None = None,
     ) -> None:
-        """`identities` are those that the run has already worked out."""
         self.cache = cache
-        self.folder = (cache / f"tools-v{FORMAT}").resolve()
+        self.folder = (cache / TOOLS).resolve()
         self.overrides = dict(overrides or {})
-        self._identities = dict(identities or {})
-        self._host = Host.here()
+        self._digests = digests or Digests()
+        self._on_use: Callable[[str], object] = lambda _: None
+        self._identities: dict[str, str] = {}
+        self._host = Platform.here()
 
     @classmethod
     def default(cls, **overrides: Path) -> "Tools":
         """For a command that is used outside a workflow."""
         return cls(default_cache(), {name: path.absolute() for name, path in overrides.items()})
 
+    def heard_by(self, on_use: Callable[[str], object]) -> "Tools":
+        """The same tools, which tell `on_use` the name of each one that is asked for."""
+        heard = copy.copy(self)
+        heard._on_use = on_use
+        return heard
+
     def path(self, name: str) -> Path:
         """Where a tool is. A pinned one is installed if need be."""
+        self._on_use(name)
         if name in self.overrides:
             return self.overrides[name]
         env = envs.by_tool()[name]
@@ -52,15 +62,25 @@ class Tools:
 
     def identity(self, name: str) -> str:
         """A hash that changes whenever the tool does. It needs no install."""
+        self._on_use(name)
         if name not in self._identities:
-            env = envs.by_tool()[name]
-            override = self.overrides.get(name)
+            env, override = envs.by_tool()[name], self.overrides.get(name)
             self._identities[name] = (
-                _content(override.resolve(), env.tools[name]) if override else env.identity(self._host)
+                overrides.identity(override, env.tools[name], self._digests)
+                if override
+                else env.identity(self._host)
             )
         return self._identities[name]
 
+    def identities(self, names: Iterable[str]) -> dict[str, str]:
+        return {name: self.identity(name) for name in names}
+
+    def places(self, names: Iterable[str]) -> dict[str, Path]:
+        """Where these tools are, for the marks of a key."""
+        return {"tools": self.folder} | {f"tool {name}": self.path(name) for name in names}
+
     def version(self, name: str) -> str:
+        self._on_use(name)
         if name in self.overrides:
             return f"override {self.identity(name)[:16]}"
         return envs.by_tool()[name].tools[name].version
@@ -71,7 +91,7 @@ class Tools:
         if self._whole(env):
             return True
         with writing_to(self.cache):
-            make_shared(self.cache, self.cache / self.folder.name)
+            make_shared(self.cache, self.cache / TOOLS)
             with files.locked(prefix.with_suffix(".lock")):
                 if self._whole(env):
                     return True
@@ -91,19 +111,19 @@ class Tools:
 
     def _install(self, env: envs.Env, prefix: Path) -> None:
         from llamake.base import archives
-        from llamake.fetch import registries
+        from llamake.fetch import conda, pypi
 
         pins = env.pins(self._host)
         if env.sdist:
-            registries.download_sdist(env.sdist, pins[env.sdist], prefix / "archive")
+            pypi.download_sdist(env.sdist, pins[env.sdist], prefix / "archive")
             archives.unpack(prefix / "archive", prefix / "unpacked")
         elif env.wheels:
-            registries.install_wheels(pins, prefix)
+            pypi.install_wheels(pins, prefix)
         else:
-            registries.install_conda(pins, prefix)
+            conda.install(pins, prefix)
 
     def _whole(self, env: envs.Env) -> bool:
-        """No write leaves a file's change time alone, so the content is read only when those times differ."""
+        """The seal holds the files' change times, which any write moves. Equal times spare reading them."""
         try:
             seal = json.loads(self._seal(env).read_bytes())
             prefix = self._prefix(env)
@@ -117,12 +137,3 @@ class Tools:
     def _seal(self, env: envs.Env) -> Path:
         """Written last, so an environment without it is not yet there."""
         return self._prefix(env).with_suffix(".json")
-
-
-def _content(override: Path, tool: envs.Tool) -> str:
-    folder = override if override.is_dir() else override.parent
-    found = {override} if override.is_file() else set()
-    for pattern in tool.content or (["**/*"] if override.is_dir() else []):
-        found.update(path for path in folder.glob(pattern) if path.is_file())
-    names = {path: "" if path == override else path.relative_to(folder).as_posix() for path in found}
-    return files.data_digest({name: files.file_digest(path) for path, name in names.items()})

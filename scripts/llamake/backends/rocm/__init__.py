@@ -1,0 +1,110 @@
+"""The ROCm backend."""
+
+import platform
+import re
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from llamake.backends.base import Backend, Names, check_kernel_files, switch
+from llamake.backends.devices import Bench, Launcher, NotRun, environment
+from llamake.base import layout
+from llamake.base.documents import Words
+from llamake.base.errors import LlamakeError
+from llamake.base.program import Program
+from llamake.matrix import host
+from llamake.matrix.lattice import Lattice
+from llamake.matrix.preset import PROBE, Preset
+from llamake.tooling.toolchains import RocmClang, Target
+from llamake.tooling.tools import Tools
+
+NODES = Path("/sys/class/kfd/kfd/topology/nodes")
+
+_ROCWMMA = "GGML_HIP_ROCWMMA_FATTN"
+
+
+class Rocm(Backend):
+    configs: Names
+    rocwmma: Words
+    rocwmma_except: Words
+
+    name = "rocm"
+    ggml_name = "ROCm"
+    toolchain_file = "rocm.cmake"
+    option = "GGML_HIP"
+    shards = 8
+    per_config = True
+    device_code = "rocm"
+    device_sections = (".hip_fatbin",)
+    question = "probe"
+
+    def uses_rocwmma(self, config: str) -> bool:
+        return config not in self.rocwmma_except and any(fnmatchcase(config, glob) for glob in self.rocwmma)
+
+    def variants(self, lattice: Lattice) -> dict[str, dict[str, str]]:
+        return {
+            config: {
+                self.option: "ON",
+                _ROCWMMA: switch(self.uses_rocwmma(config)),
+                "CMAKE_HIP_ARCHITECTURES": config,
+            }
+            for config in self.configs
+        }
+
+    def probe_variables(self) -> dict[str, str]:
+        return {}
+
+    def table(self) -> list[dict[str, str]]:
+        return [
+            {"config": config, "features": "rocWMMA" if self.uses_rocwmma(config) else ""}
+            for config in self.configs
+        ]
+
+    def llama_target(self, preset: Preset) -> Target:
+        return RocmClang(preset.group, preset.platform)
+
+    def settings(self, preset: Preset, tools: Tools, accepted: list[str]) -> dict[str, str]:
+        root = tools.path("rocm")
+        settings = {"CMAKE_HIP_COMPILER": str(RocmClang.compiler(tools)), "CMAKE_PREFIX_PATH": str(root)}
+        wanted = (
+            self.uses_rocwmma(preset.config)
+            and _ROCWMMA in (layout.SOURCE / "ggml/CMakeLists.txt").read_text()
+        )
+        if wanted and not (root / "include" / "rocwmma").is_dir():
+            if "rocwmma" not in accepted:
+                raise LlamakeError(
+                    f"{root} has no rocWMMA, so {preset.config} would lose its fast flash attention",
+                    "install rocWMMA, or accept the loss in config: accept_missing: [rocwmma]",
+                )
+            settings[_ROCWMMA] = "OFF"
+        return settings
+
+    def host_configs(self, cpu_code: str) -> list[str]:
+        present = [name for name in cards() if name in self.configs]
+        return [*present, PROBE] if present else []
+
+    def served(self) -> dict[str, list[str]]:
+        return {config: [config] for config in self.configs}
+
+    @classmethod
+    def launcher(cls, config: str, bench: Bench) -> Launcher:
+        if config not in (names := cards()):
+            raise NotRun(f"there is no {config} GPU here" + (f", only {', '.join(names)}" if names else ""))
+        chosen = {"ROCR_VISIBLE_DEVICES": str(names.index(config))} | environment(bench)
+        return Launcher(f"AMD {config}", f"amdgpu {platform.release()}", environment=chosen)
+
+    @classmethod
+    def check_device_code(cls, program: Program, config: str) -> str:
+        from llamake.backends.rocm import code
+
+        return check_kernel_files(code.units(program), config)
+
+
+def cards() -> list[str]:
+    """The gfx name of each GPU, in ROCm's order. Like ROCm, this passes over one that it may not read."""
+    nodes = sorted(NODES.glob("*/properties"), key=lambda path: int(path.parent.name))
+    versions = (re.search(r"^gfx_target_version ([1-9]\d*)", host.read(path), re.MULTILINE) for path in nodes)
+    numbers = [int(version[1]) for version in versions if version]
+    return [f"gfx{version // 10000}{version // 100 % 100:x}{version % 100:x}" for version in numbers]
+
+
+BACKEND = Rocm

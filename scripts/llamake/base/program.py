@@ -1,0 +1,43 @@
+"""An executable as plain data, whatever its format."""
+
+import mmap
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    address: int
+    offset: int
+    size: int
+    is_code: bool
+
+
+@dataclass(frozen=True, order=True)
+class Symbol:
+    address: int
+    size: int
+    """0 if it is not known."""
+    name: str
+
+
+@dataclass
+class Program:
+    data: mmap.mmap
+    format: str
+    arch: str
+    os: str
+    is_executable: bool
+    sections: list[Section]
+    libraries: list[str] = field(default_factory=list)
+    loader: str = ""
+    search_paths: list[str] = field(default_factory=list)
+    versions: dict[str, list[str]] = field(default_factory=dict)
+    """Each symbol version that it needs, with the symbols that have it."""
+    symbols: list[Symbol] = field(default_factory=list)
+
+    def named(self, name: str) -> list[Section]:
+        return [section for section in self.sections if section.name == name]
+
+    def content(self, section: Section) -> bytes:
+        return self.data[section.offset : section.offset + section.size]

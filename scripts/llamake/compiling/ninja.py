@@ -1,0 +1,60 @@
+"""What Ninja knows of a configured build folder. Names within the folder are relative to it."""
+
+import json
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from llamake.base import process
+
+
+class Graph:
+    def __init__(self, ninja: Path, folder: Path) -> None:
+        self._ninja = ninja
+        self._folder = folder
+
+    def command(self, output: str) -> list[str]:
+        """The words of the one command that makes an output."""
+        edges = json.loads(self._ask("compdb", "-x"))
+        words = shlex.split(next(edge["command"] for edge in edges if edge["output"] == output))
+        return [word for word in words if word not in (":", "&&")]
+
+    def commands(self, targets: Sequence[str]) -> list[list[str]]:
+        """The words of every command that the targets need."""
+        return [shlex.split(line) for line in self._ask("commands", *targets).splitlines()] if targets else []
+
+    def direct_inputs(self, output: str) -> list[str]:
+        """The files within the folder that an output is directly made from."""
+        section = self._ask("query", output).partition("  outputs:")[0]
+        names = re.findall(r"^    (?:\| )?(?!\|)(.+)$", section, re.MULTILINE)
+        paths = (self._folder / name for name in names)
+        return [
+            path.relative_to(self._folder).as_posix() for path in paths if path.is_relative_to(self._folder)
+        ]
+
+    def inputs(self, targets: Sequence[str]) -> list[str]:
+        """All that the targets are declared to need, however indirectly."""
+        return shlex.split(self._ask("inputs", *targets)) if targets else []
+
+    def generated(self, targets: Sequence[str]) -> list[str]:
+        """Those of the targets and their inputs that a custom command makes, and not a compiler."""
+        custom = set(re.findall(r"^(.*): CUSTOM_COMMAND$", self._ask("targets", "all"), re.MULTILINE))
+        return [name for name in (*self.inputs(targets), *targets) if name in custom]
+
+    def included(self) -> set[str]:
+        """What the compilers have reported reading."""
+        return set(re.findall(r"^    (.+)$", self._ask("deps"), re.MULTILINE))
+
+    def durations(self) -> list[float]:
+        """The seconds that each command took."""
+        log = self._folder / ".ninja_log"
+        rows = log.read_text(errors="replace").splitlines()[1:] if log.exists() else []
+        return [(int(end) - int(start)) / 1000 for start, end, *_ in map(str.split, rows)]
+
+    def clean(self) -> None:
+        self._ask("clean")
+
+    def _ask(self, tool: str, *arguments: str) -> str:
+        command = [str(self._ninja), "-t", tool, *arguments]
+        return process.run(command, "reading the build graph", cwd=self._folder, watch=lambda _: None)

@@ -1,0 +1,141 @@
+"""Which files of the working directory are llamake's. It overwrites and removes no other.
+
+`build/` is llamake's as a whole, once it holds the file of a run. For every other path there is a line in the
+ledger, which is written before the file. The ledger is outside `build/`, since that may be removed.
+"""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from llamake.base import files, layout, trees
+from llamake.base.errors import LlamakeError
+from llamake.fetch import mirror
+from llamake.presets import listings
+from llamake.release import licences, manifest
+
+RUNNING = layout.BUILD / ".running"
+
+_SIGN_OF_A_REPORT = re.compile(rb'\A{\n  "format": 1,\n  "(status|second_build)"|<title>llamake: ')
+_SIGN_OF_A_CMAKE_FILE = b"# Part of llamake."
+_MEANS_OTHER_THINGS = re.compile(r'[;$"\\:,\[\]<>=\x00-\x1f]')
+"""To CMake, its generator expressions, ccache or the compiler's prefix maps."""
+_REMEDY = "nothing was changed; move it away, or run in another folder with --directory"
+
+
+def project_files() -> list[Path]:
+    """CMakePresets.json names these beside it, which a working directory other than the checkout lacks."""
+    return [
+        Path("CMakeLists.txt"),
+        *(Path("toolchains", path.name) for path in layout.TOOLCHAINS.glob("*.cmake")),
+    ]
+
+
+def check_places(cache: Path) -> None:
+    """CMake takes `a;b` for two paths, and would empty the folder `a`."""
+    places = {
+        "the working directory": layout.BUILD,
+        "the cache": cache,
+        "llamake's own folder": layout.WORKFLOW,
+    }
+    for what, place in places.items():
+        for spelling in (place.absolute(), place.resolve()):
+            if odd := _MEANS_OTHER_THINGS.search(str(spelling)):
+                raise LlamakeError(
+                    f"{what} has {odd[0]!r} in its path, which CMake or ccache would misread: {spelling}",
+                    'use a folder with none of ; $ " \\ : , [ ] < > = in its path',
+                )
+
+
+def check_build() -> None:
+    held = [path for path in layout.BUILD.iterdir() if path != RUNNING] if layout.BUILD.exists() else []
+    if (others := [path for path in held if not files.TEMPORARY.fullmatch(path.name)]) and not _is_a_run(
+        layout.RUN, "config"
+    ):
+        raise LlamakeError(
+            f"{others[0].absolute()} is not llamake's, and llamake needs build/ for itself", _REMEDY
+        )
+    for folder in (layout.SOURCE, layout.addition("tls"), layout.addition("ui")):
+        mirror.check_replaceable(folder)
+
+
+def check(paths: Iterable[Path], listing_now: Callable[[str], str] | None = None) -> None:
+    """Refuse if one of these is there and is not llamake's. `listing_now` gives a listing's text of today."""
+    ours, projects = _ledger(), project_files()
+    for path in paths:
+        if path.is_relative_to(layout.BUILD) or not os.path.lexists(path):
+            continue
+        if str(path) in listings.WRITERS:
+            # Other tools have files of these names, so having written one once is not enough.
+            content = path.read_bytes() if path.is_file() else b""
+            is_ours = _line(path, content) in ours or (
+                listing_now and listing_now(str(path)).encode() == content
+            )
+        elif path in projects:
+            is_ours = path.read_bytes().startswith(_SIGN_OF_A_CMAKE_FILE)
+        else:
+            is_ours = (_line(path) in ours and not path.is_dir()) or is_a_report(path)
+        if not is_ours:
+            raise LlamakeError(f"{path.absolute()} is not llamake's, and llamake needs that name", _REMEDY)
+
+
+def claim(paths: Iterable[Path], content: bytes | None = None) -> None:
+    """Note that llamake is about to write these. `content` is that of a listing."""
+    known = _ledger()
+    written = known if layout.LEDGER.exists() else set()
+    lines = (
+        known | {_line(path, content) for path in paths if not path.is_relative_to(layout.BUILD)}
+    ) - written
+    files.write_if_changed(layout.LEDGER.with_name(".gitignore"), "*\n")
+    with layout.LEDGER.open("ab", buffering=0) as ledger:
+        ledger.write("".join(f"{line}\n" for line in sorted(lines)).encode())
+
+
+def remove_from(folder: Path) -> None:
+    """Remove llamake's own files from a folder, and then any folder within it that is empty."""
+    ours = _ledger()
+    for _, path in list(trees.walk(folder)) if folder.is_dir() else ():
+        if _line(path) in ours:
+            path.unlink()
+            with suppress(OSError):
+                os.removedirs(path.parent)
+
+
+def is_a_report(path: Path) -> bool:
+    """`llamake smoke` writes these too, in any folder, so they are known by their content."""
+    if path.suffix not in (".json", ".html") or path.is_relative_to(layout.OUTPUT) or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(_SIGN_OF_A_REPORT.search(file.read(1000)))
+
+
+def _line(path: Path, content: bytes | None = None) -> str:
+    return json.dumps([str(path)] if content is None else [str(path), files.digest(content)])
+
+
+def _ledger() -> set[str]:
+    if layout.LEDGER.exists():
+        return set(layout.LEDGER.read_text().splitlines())
+    # llamake 0.1.0 kept none. Its working directory shows by the file of a run, or by a manifest.
+    paths = []
+    with suppress(LlamakeError):
+        listed = [file.path for file in manifest.read(layout.OUTPUT).files]
+        paths += [layout.OUTPUT / name for name in (manifest.NAME, *listed)]
+    if not (_is_a_run(layout.RUN, "config") or _is_a_run(layout.RUN_REPORT, "steps")):
+        return set(map(_line, paths))
+    folders = filter(Path.is_dir, (layout.OUTPUT, layout.REPORTS, layout.LOGS))
+    # A release clears llamake's files out of the licences' folder, so there the user's must be told apart.
+    shipped, ours = layout.OUTPUT / licences.FOLDER, {*licences.parts(), "README.txt"}
+    theirs = {path for path in shipped.glob("*") if path.name not in ours}
+    paths += [path for folder in folders for _, path in trees.walk(folder, theirs.__contains__)]
+    logged = [Path(name) for name in listings.WRITERS if (layout.LOGS / "presets" / f"{name}.log").exists()]
+    return {*map(_line, paths), *(_line(path, path.read_bytes()) for path in logged if path.is_file())}
+
+
+def _is_a_run(path: Path, key: str) -> bool:
+    with suppress(OSError, ValueError, TypeError):
+        return {"format", key} <= set(json.loads(path.read_bytes()))
+    return False

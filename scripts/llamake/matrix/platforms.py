@@ -1,0 +1,69 @@
+"""Platforms: an architecture and a system, and all that follows from them."""
+
+import platform
+from dataclasses import dataclass
+
+from llamake.base.errors import LlamakeError, did_you_mean
+
+GLIBC = "2.28"
+"""The oldest that a Linux binary which loads a driver runs on."""
+
+
+@dataclass(frozen=True)
+class System:
+    title: str
+    cmake_name: str
+    suffix: str = ""
+    """Of an executable's name."""
+    static_abi: str = ""
+    dynamic_abi: str = ""
+    """The ends of zig's triples: for a program that needs no library, and for one that loads a driver."""
+    has_link_map: bool = False
+    emulator: str = ""
+    """What runs its programs on Linux: `qemu` for another CPU's, or `wine` for this CPU's."""
+
+
+SYSTEMS = {
+    "linux": System("Linux", "Linux", "", "-musl", f"-gnu.{GLIBC}", has_link_map=True, emulator="qemu"),
+    "windows": System("Windows", "Windows", ".exe", "-gnu", "-gnu", emulator="wine"),
+    "freebsd": System("FreeBSD", "FreeBSD", has_link_map=True),
+    "macos": System("macOS", "Darwin"),
+}
+ARCHS = {"x86_64": ("amd64", "x64"), "aarch64": ("arm64",)}
+"""With their other usual names."""
+
+
+def arch_name(spelling: str) -> str:
+    """Our name for an architecture, from any of its usual names."""
+    return next((name for name, others in ARCHS.items() if spelling.lower() in others), spelling.lower())
+
+
+@dataclass(frozen=True)
+class Platform:
+    arch: str
+    os: str
+
+    def __post_init__(self) -> None:
+        for kind, name, known in (("architecture", self.arch, ARCHS), ("system", self.os, SYSTEMS)):
+            if name not in known:
+                raise LlamakeError(
+                    f'llamake knows no {kind} "{name}"',
+                    f"{did_you_mean(name, known)}it knows {', '.join(known)}",
+                )
+
+    @classmethod
+    def here(cls) -> "Platform":
+        named = platform.system()
+        system = next((name for name, known in SYSTEMS.items() if known.cmake_name == named), named.lower())
+        return cls(arch_name(platform.machine()), system)
+
+    @property
+    def system(self) -> System:
+        return SYSTEMS[self.os]
+
+    def triple(self, *, dynamic: bool = False) -> str:
+        """zig's name for it. `dynamic` is for programs that load a driver, which static musl cannot."""
+        return f"{self}{self.system.dynamic_abi if dynamic else self.system.static_abi}"
+
+    def __str__(self) -> str:
+        return f"{self.arch}-{self.os}"

@@ -1,0 +1,89 @@
+"""Steps that bring in what comes from outside."""
+
+import logging
+from pathlib import Path
+
+from llamake.base import files, layout, trees
+from llamake.base.errors import LlamakeError, did_you_mean
+from llamake.cache.actions import Result
+from llamake.compiling import options as cmake_args
+from llamake.extras import chatpage
+from llamake.fetch import git
+from llamake.fetch import source as sources
+from llamake.fetch.origins import Origin
+from llamake.graph.job import Job
+from llamake.tooling import envs
+
+log = logging.getLogger(__name__)
+
+
+def source(job: Job) -> None:
+    """Fetch, verify and patch the source."""
+    origin, patches = job.config.source, job.config.patches
+    with job.scratch() as scratch:
+        at_hand = sources.prepare(origin, patches, job.config.cache, scratch)
+    job.has_made_folder(layout.SOURCE, sources.Tree.read().files)
+    _report(job, origin, at_hand, patches=[job.digests.of(patch) for patch in patches])
+
+
+def tls(job: Job) -> None:
+    """Fetch and verify BoringSSL."""
+    if not (origin := job.config.tls):
+        raise LlamakeError("BoringSSL was asked for, but `tls` is off", "set `tls: true`")
+    with job.scratch() as scratch:
+        tree, _, at_hand = sources.obtain(sources.BORINGSSL, origin, job.config.cache, scratch)
+        job.has_made_folder(layout.addition("tls"), sources.add("tls", tree))
+    _report(job, origin, at_hand)
+
+
+def _report(job: Job, origin: Origin, at_hand: bool, **more: object) -> None:
+    if origin.git:
+        # Only now, since a first fetch writes the pin.
+        job.ask(f"pin {git.pin_name(origin)}")
+    job.report({"origin": str(origin), **more}, [Result(at_hand)])
+
+
+def ui(job: Job) -> None:
+    """Build the chat page, once for all presets."""
+    index, root = chatpage.sources(sources.Tree.read().files), layout.SOURCE.absolute()
+    number = job.config.cmake_args.get("LLAMA_BUILD_NUMBER", "0")
+    with job.scratch() as scratch:
+        action, archive = chatpage.action(root, index, number, job.tools, scratch), scratch / "page.tar"
+        job.make(action, {"page": archive}, lambda: chatpage.build(action, root, scratch, archive))
+        chatpage.unpack(archive, scratch / "unpacked")
+        job.has_made_folder(layout.addition("ui"), sources.add("ui", scratch / "unpacked"))
+
+
+def tools(job: Job, name: str) -> None:
+    """Install one pinned environment, or check the installed one."""
+    env = next(env for env in envs.environments() if env.name == name)
+    was_there = job.tools.provision(env)
+    identities = job.tools.identities(env.tools)
+    files.write_json(layout.tools_stamp(name), identities)
+    job.report(identities, [Result(was_there)])
+
+
+def options(job: Job) -> None:
+    """Warn of each variable of `cmake_args` that nothing reads."""
+    unread: list[str] = []
+    if given := job.config.cmake_args:
+        folders = [
+            layout.SOURCE,
+            layout.TOOLCHAINS,
+            *map(layout.addition, {"tls"} & set(job.decided("additions"))),
+        ]
+        paths = [
+            *(path for folder in folders for _, path in trees.walk(folder)),
+            *cmake_args.named_files(given),
+        ]
+        unread, known = cmake_args.unread(given, filter(_is_cmake, paths), job.tools.path("cmake"))
+        for name in unread:
+            hint = did_you_mean(name.upper(), (word for word in known if word.isupper()))
+            log.warning(
+                "warning: cmake_args sets %s, but no CMake file reads it\n  %sit has no effect", name, hint
+            )
+    files.write_json(layout.OPTIONS, {"unread": unread})
+
+
+def _is_cmake(path: Path) -> bool:
+    return path.name.endswith(("CMakeLists.txt", ".cmake", ".in")) and path.is_file()

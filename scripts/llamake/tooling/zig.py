@@ -1,0 +1,79 @@
+"""zig as a C and C++ compiler, and the runtime libraries that it builds for each target.
+
+zig builds libc and libc++ on first use, and again for each other set of link flags. That costs more than
+ggml-cpu, so every link uses FLAGS and the triple's baseline CPU, and zig's cache is itself a stored result.
+"""
+
+import shutil
+from pathlib import Path
+
+from llamake.base import archives, files, process, trees
+from llamake.cache.actions import Action, Places, Result, Runner
+from llamake.tooling.tools import Tools
+
+FLAGS = ("-O3", "-g0", "-s")
+
+_DRIVERS = {"c": "cc", "cxx": "c++"}
+_LIBRARIES = {"c": "-lc", "cxx": "-lc++"}
+_NATIVE_FLAGS = ("-O", "ReleaseFast", "-fstrip")
+"""FLAGS as `zig build-exe` spells them."""
+_UNNEEDED = ("tmp", "z")
+
+
+def command(tools: Tools, triple: str, language: str = "c") -> list[str]:
+    return [str(tools.path("zig")), _DRIVERS[language], "-target", triple, *FLAGS]
+
+
+def environment(runtime: Path, scratch: Path) -> dict[str, str]:
+    return {
+        "ZIG_GLOBAL_CACHE_DIR": str(runtime.absolute()),
+        "ZIG_LOCAL_CACHE_DIR": str(scratch.absolute() / "zig"),
+    }
+
+
+def libraries(runtime: Path) -> list[Path]:
+    """The files of a runtime that enter a link. zig rewrites its other files, and may add more."""
+    return [path for _, path in trees.walk(runtime / "o")]
+
+
+def runtime_action(tools: Tools, triple: str, language: str, folder: Path, scratch: Path) -> Action:
+    """`zig cc` takes no number of threads. So `zig build-exe` goes first, and `zig cc` adds the rest."""
+    native = [str(tools.path("zig")), "build-exe", "-target", triple, *_NATIVE_FLAGS, _LIBRARIES[language]]
+    return Action(
+        "runtime",
+        commands={
+            "threaded": [*native, "empty.c"],
+            "rest": [*command(tools, triple, language), "-o", "empty", "empty.c"],
+        },
+        files={scratch / "empty.c": "int main(void) { return 0; }\n"},
+        environment=environment(folder, scratch),
+        tools=tools.identities(["zig"]),
+        places=Places({"runtime": folder.absolute(), "build": scratch, **tools.places(["zig"])}),
+    )
+
+
+def provide_runtime(
+    runner: Runner, tools: Tools, triple: str, language: str, folder: Path, threads: int = 1
+) -> tuple[Action, Result]:
+    """Fill `folder` with a cache of zig's that holds the runtime."""
+    scratch = folder.absolute().with_name(f"{folder.name}.scratch-{language}")
+    action, bundle = runtime_action(tools, triple, language, folder, scratch), scratch / "runtime.tar"
+
+    def build() -> None:
+        if language == "cxx":
+            provide_runtime(runner, tools, triple, "c", folder, threads)
+        action.prepare()
+        what = f"building zig's runtime for {triple}"
+        # Many of zig's threads only wait for others, so it takes about four to keep one core busy.
+        threaded = [*action.commands["threaded"], f"-j{4 * threads + 1}"]
+        process.run(threaded, what, cwd=scratch, env=action.environment)
+        action.call("rest", what, cwd=scratch)
+        archives.pack(dict(trees.walk(folder, lambda path: path.name in _UNNEEDED)), bundle)
+
+    for leftover in (folder, scratch):
+        shutil.rmtree(leftover, ignore_errors=True)
+    with files.scratch(scratch):
+        result = runner.run(action, {"runtime": bundle}, build)
+        if result.cached:
+            archives.unpack(bundle, folder)
+    return action, result

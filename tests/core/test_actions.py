@@ -1,0 +1,94 @@
+"""A step as data, and its way through the store."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from llamake.base import files
+from llamake.base.digests import Digests
+from llamake.cache import actions
+from llamake.cache.actions import Action, Places, Runner, Unseen
+from llamake.cache.store import Store
+
+
+def test_only_the_variables_let_through_enter_a_key(monkeypatch):
+    plain = Action("a").key
+    monkeypatch.setenv("CFLAGS", "-O0")
+    monkeypatch.setenv("HOSTNAME", "elsewhere")
+    assert Action("a").key == plain
+    monkeypatch.setenv("SDKROOT", "another")
+    assert Action("a").key != plain
+
+
+def test_each_part_of_a_step_enters_its_key_and_no_place_does(tmp_path):
+    def key(folder, **changes):
+        parts = {
+            "commands": {"cc": [folder / "cc", f"-I{folder}/include"]},
+            "files": {folder / "settings": f"set(A {folder})"},
+            "environment": {"TMPDIR": str(folder)},
+        }
+        return Action("a", **parts | changes, places=Places({"build": folder})).key
+
+    assert key(tmp_path / "one") == key(tmp_path / "the other")
+    changes = [
+        {"commands": {}},
+        {"files": {}},
+        {"environment": {}},
+        {"tools": {"a": "1"}},
+        {"inputs": {"a": 1}},
+    ]
+    assert len({key(tmp_path, **change) for change in [{}, *changes]}) == 6
+
+
+@given(st.lists(st.sampled_from(["/a", "/a/b", "/a/bc", "/", "-I", "@build@", " ", "x"])).map("".join))
+def test_marks_lose_nothing(text):
+    places = Places({"work": "/a", "build": "/a/b"})
+    assert places.filled(places.marked(text)) == text
+
+
+def test_a_step_is_found_by_what_it_read_without_listing_a_folder(tmp_path, monkeypatch):
+    runner, output = Runner(Store(tmp_path / "cache")), tmp_path / "out"
+    monkeypatch.setattr(os, "scandir", pytest.fail)
+    monkeypatch.setattr(os, "listdir", pytest.fail)
+
+    def run(choice, value):
+        """The first file names the second, as one header includes another."""
+        files.write(tmp_path / "choice", choice)
+        files.write(tmp_path / choice, value)
+
+        def work():
+            files.write(output, value)
+            return [tmp_path / "choice", tmp_path / choice]
+
+        result = runner.run(Action("a"), {"out": output}, work, content=Digests().of)
+        assert output.read_text() == value
+        return result.cached
+
+    steps = [("a", "1"), ("b", "2"), ("a", "1"), ("a", "3"), ("b", "2")]
+    assert [run(*step) for step in steps] == [False, False, True, False, True]
+
+
+def test_a_result_whose_reads_are_unseen_is_not_stored(tmp_path):
+    def work():
+        files.write(tmp_path / "out", "made")
+        raise Unseen
+
+    runner = Runner(Store(tmp_path / "cache"))
+    assert not any(runner.run(Action("a"), {"out": tmp_path / "out"}, work).cached for _ in range(2))
+
+
+def test_another_disassembler_changes_the_keys_of_llamakes_own_steps(tmp_path):
+    def code():
+        command = [sys.executable, "-c", f"from {actions.__name__} import own_code; print(own_code())"]
+        return subprocess.check_output(
+            command, env=os.environ | {"PYTHONPATH": str(tmp_path)}, text=True
+        ).strip()
+
+    (tmp_path / "unrelated-9.dist-info").mkdir()
+    assert code() == actions.own_code()
+    (tmp_path / "iced_x86-9.dist-info").mkdir()
+    assert code() != actions.own_code()

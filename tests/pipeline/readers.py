@@ -1,0 +1,127 @@
+"""Makes the stand-in read a file in each way that a build can. Its program prints what each one held."""
+
+from llamake.base import files
+
+# Each has one number, which the program prints under the file's stem.
+VALUES = {
+    "in/header.h": "#define HEADER {}\n",
+    "in/forced.h": "#define FORCED {}\n",
+    "in/configured.h": "#define CONFIGURED {}\n",
+    "in/listed.cmake": "set(LISTED {})\n",
+    "in/read.cl": "{}",
+    "in/strings.h": "{}\n",
+    "in/executed.h": "{}",
+    "in/generated.h": "#define GENERATED {}\n",
+    "in/incbin.h": "{}",
+    "in/assembled.h": ".long {}\n",
+    "in/linked.s": ".globl linked\n.data\nlinked: .long {}\n",
+    # The store cannot tell what these two read, so they are in ggml-cpu, and leave the core's keys in use.
+    "in/macro.h": "{}",
+    "in/afterwards.h": "int afterwards = {};\n",
+}
+# These are absent at first, and 0 is printed.
+OPTIONAL = {
+    "src/shadowed.h": "#define SHADOWED {}\n",
+    "in/probed.h": "#define PROBED {}\n",
+    "in/exists.txt": "{}",
+    "in/more/globbed.c": "int globbed = {};\n",
+}
+
+CMAKE = """
+set(in ${CMAKE_CURRENT_SOURCE_DIR}/in)
+include(in/listed.cmake)
+configure_file(in/configured.h configured_copy.h)
+file(READ in/read.cl READ)
+file(STRINGS in/strings.h STRINGS)
+execute_process(COMMAND sh -c "cat in/exec*.h" WORKING_DIRECTORY ${in}/.. OUTPUT_VARIABLE EXECUTED)
+set(EXISTS_ 0)
+if(EXISTS ${in}/exists.txt)
+    file(READ in/exists.txt EXISTS_)
+endif()
+file(GLOB_RECURSE globbed in/more/*.c)
+add_custom_command(OUTPUT generated_copy.h
+    COMMAND sh -c "cat \\"$0\\"/gen*.h > generated_copy.h" ${in} VERBATIM)
+target_sources(llama-app PRIVATE ${globbed})
+target_sources(llama PRIVATE src/readers.c src/incbin.c src/assembled.c generated_copy.h)
+target_include_directories(llama PRIVATE ${in} ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(llama PRIVATE
+    LISTED=${LISTED} READ=${READ} STRINGS=${STRINGS} EXECUTED=${EXECUTED} EXISTS=${EXISTS_})
+target_compile_options(llama PRIVATE "SHELL:-include '${in}/forced.h'")
+target_link_options(llama-app PRIVATE ${in}/linked.s)
+target_sources(ggml-cpu PRIVATE src/macro.c)
+target_include_directories(ggml-cpu PRIVATE ${in})
+"""
+GGML_CMAKE = """
+add_custom_command(TARGET ggml-cpu POST_BUILD VERBATIM
+    COMMAND sh -c "cat \\"$0\\"/after*.h > late.c" ${CMAKE_CURRENT_SOURCE_DIR}/../in
+    COMMAND ${CMAKE_C_COMPILER} -c late.c -o late.o
+    COMMAND ${CMAKE_AR} r $<TARGET_FILE:ggml-cpu> late.o)
+"""
+SOURCES = {
+    "src/readers.c": r"""
+#include <stdio.h>
+#include "header.h"
+#include "shadowed.h"
+#include "alias.h"
+#include "configured_copy.h"
+#include "generated_copy.h"
+#if __has_include("probed.h")
+#include "probed.h"
+#else
+#define PROBED 0
+#endif
+extern const char incbin[], macro[];
+extern const int assembled, linked, afterwards;
+__attribute__((weak)) int globbed;
+void report(void) {
+    printf("header=%d\nforced=%d\nconfigured=%d\nlisted=%d\n", HEADER, FORCED, CONFIGURED, LISTED);
+    printf("read=%d\nstrings=%d\nexecuted=%d\ngenerated=%d\n", READ, STRINGS, EXECUTED, GENERATED);
+    printf("incbin=%s\nmacro=%s\nassembled=%d\n", incbin, macro, assembled);
+    printf("linked=%d\nafterwards=%d\nalias=%d\n", linked, afterwards, ALIAS);
+    printf("shadowed=%d\nprobed=%d\nexists=%d\nglobbed=%d\n", SHADOWED, PROBED, EXISTS, globbed);
+}
+""",
+    "src/incbin.c": r'__asm__(".data\n.globl incbin\nincbin: .incbin \"incbin.h\"\n.byte 0");',
+    "src/assembled.c": r'__asm__(".data\n.globl assembled\nassembled:\n.include \"assembled.h\"");',
+    "src/macro.c": '#define NAME "macro.h"\n'
+    + r'__asm__(".data\n.globl macro\nmacro: .incbin \"" NAME "\"\n.byte 0");',
+    "in/shadowed.h": "#define SHADOWED 0\n",
+    "in/first.h": "#define ALIAS 1\n",
+    "in/second.h": "#define ALIAS 2\n",
+    "README.md": "A stand-in.\n",
+}
+
+
+def add_to(work):
+    for name, text in (SOURCES | {name: text.format(1) for name, text in VALUES.items()}).items():
+        files.write(work.source / name, text)
+    point_alias(work, "first.h")
+    for name, text in (("CMakeLists.txt", CMAKE), ("ggml/CMakeLists.txt", GGML_CMAKE)):
+        with (work.source / name).open("a") as file:
+            file.write(text)
+    work.edit("app/main.c", "    return 0;", "    void report(void);\n    report();\n    return 0;")
+    return work
+
+
+def write(work, name, number):
+    files.write(work.source / name, (VALUES | OPTIONAL)[name].format(number))
+
+
+def point_alias(work, name):
+    (work.source / "in/alias.h").unlink(missing_ok=True)
+    (work.source / "in/alias.h").symlink_to(name)
+
+
+def mutate(work, chance):
+    """One edit, addition, removal or renaming. Returns what it was."""
+    present = [name for name in OPTIONAL if (work.source / name).exists()]
+    kind = chance.choice(["edit", "edit", "add", "link", *(["remove", "rename"] if present else ["add"])])
+    if kind == "link":
+        point_alias(work, name := chance.choice(["first.h", "second.h"]))
+    elif kind in ("edit", "add"):
+        write(work, name := chance.choice(list(VALUES if kind == "edit" else OPTIONAL)), chance.randrange(99))
+    elif kind == "remove":
+        (work.source / (name := chance.choice(present))).unlink()
+    else:
+        (work.source / (name := chance.choice(present))).rename(work.source / f"{name}.old")
+    return f"{kind} {name}"
