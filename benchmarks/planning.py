@@ -1,7 +1,7 @@
 """A no-op over the matrix beside an empty Snakefile, and its plan beside one of ten times the size.
 
-Nothing is built. For the no-op, every output is an empty placeholder with a receipt. A no-op reads the times of
-outputs and not their bytes, so their size does not matter.
+Nothing is built. For the no-op, every output is an empty placeholder with a receipt. A no-op reads
+the times of outputs and not their bytes, so their size does not matter.
 """
 
 import argparse

@@ -94,6 +94,7 @@ def test_all_is_no_glob(catalog):
             "cannot get https://host/a.tgz: refused",
         ),
         ("'https://host/a?X-Amz-Signature=a.b' failed", "'https://host/a' failed"),
+        ("https://me:a/b@host/a.git, http://host:80/@a/b", "https://host/a.git, http://host:80/@a/b"),
         ("git@host:a/b.git, or did you mean b?", "git@host:a/b.git, or did you mean b?"),
     ],
 )

@@ -27,7 +27,10 @@ def test_no_path_time_or_environment_enters_a_key_or_a_binary(work, tmp_path):
     leaks = {"CFLAGS": "-O0", "SOURCE_DATE_EPOCH": "1", "TZ": "XST-9", "HOSTNAME": "other", "USER": "other"}
     moved.run("build", env=OFFLINE | leaks, umask=0o077)
     assert moved.built == set()
-    assert moved.packed().read_bytes() == work.packed().read_bytes()
+    cold = Workspace.under(tmp_path / "l'autre #1 (a&b) %~!{@+^")
+    cold.run("build", env=OFFLINE | leaks, umask=0o077)
+    assert cold.steps[CORE]["counts"]["reused"] == 0
+    assert cold.packed().read_bytes() == work.packed().read_bytes()
 
 
 def test_an_edit_compiles_one_file_and_undoing_it_compiles_none(work):

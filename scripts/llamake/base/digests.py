@@ -23,12 +23,9 @@ class Digests:
     def __init__(self, memo: Path | None = None) -> None:
         """`memo` is the file in which `save` keeps them for later processes."""
         self._memo = memo
-        self._known: dict[str, list[str]] = {}
+        self._known: dict[str, list[str]] = files.read_json(memo, {}) if memo else {}
         self._seen: dict[str, str] = {}
         self._young: set[str] = set()
-        if memo:
-            with suppress(OSError, ValueError):
-                self._known = json.loads(memo.read_bytes())
 
     def of(self, path: Path | str, *, fresh: bool = False) -> str | None:
         """As `trees.describe` gives it, but through links. None if nothing is there.

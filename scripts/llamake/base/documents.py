@@ -9,6 +9,7 @@ from typing import Annotated, Any, TypeVar
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
+from llamake.base import secrets
 from llamake.base.errors import LlamakeError, did_you_mean
 
 MAX_BYTES = 4 << 20
@@ -89,7 +90,7 @@ def validate(model: type[M], data: object, origin: str) -> M:
         place = ".".join(str(part) for part in fault["loc"])
         cause, _, remedy = fault["msg"].removeprefix("Value error, ").partition("\n")
         if fault["type"] not in ("value_error", "missing"):
-            cause = f"{cause[0].lower()}{cause[1:]}, not {fault['input']!r:.80}"
+            cause = f"{cause[0].lower()}{cause[1:]}, not {secrets.public(repr(fault['input'])):.80}"
         raise LlamakeError(
             ": ".join(filter(None, [origin, place, cause])), remedy or f"correct that in {origin}"
         ) from None

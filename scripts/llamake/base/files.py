@@ -12,6 +12,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from llamake.base.errors import LlamakeError
 
@@ -87,6 +88,14 @@ def write_if_changed(path: Path, text: str, *, executable: bool = False) -> None
     """Leave a file that is already right untouched, so that nothing after it reruns."""
     if not path.exists() or path.read_bytes() != text.encode():
         write(path, text, executable=executable)
+
+
+def read_json(path: Path, default: Any) -> Any:
+    """For llamake's notes to itself. One that is missing or damaged costs no more than what it noted."""
+    try:
+        return json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return default
 
 
 def write_json(path: Path, value: object) -> None:

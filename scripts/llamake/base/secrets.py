@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-_LOGIN = re.compile(r"(?<=://)[^/\s]*@")
+# The second form is a password that holds a slash. A port is followed by one too, but is a number.
+_LOGIN = re.compile(r"(?<=://)(?:[^/\s]*|[^/\s:\[]*:(?!\d+/)\S*)@")
 # No list of parameter names could cover every host's tokens and signatures, so the whole query goes.
 _QUERY = re.compile(r"""(://[^\s?"']*)\?[^\s"']*?(?=[:;,.)]?(?:[\s"']|$))""")
 

@@ -122,7 +122,7 @@ def _items(store: Store) -> Iterator[_Item]:
             yield _Item(
                 stat.st_mtime, path, stat.st_size, tuple(set(entry.objects.values())) if entry else ()
             )
-    # Releases up to 0.1.0 kept their lists of the files that a step read here.
+    # llamake 0.1.0 kept its lists of the files that a step read here.
     for path, stat in _files(store.root / "reads"):
         if _HASH.fullmatch(path.name):
             yield _Item(stat.st_mtime, path, stat.st_size)

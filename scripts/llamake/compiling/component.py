@@ -6,12 +6,14 @@ the compile commands that result, and the files that the compilers read.
 """
 
 import os
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from llamake.base import archives, files, process, trees
+from llamake.base import archives, files, layout, process, trees
 from llamake.base.digests import Digests
+from llamake.base.errors import LlamakeError
 from llamake.cache.actions import Action, Result, Runner, Unseen
 from llamake.compiling import link, reads, settings
 from llamake.compiling.cmake import Build
@@ -30,6 +32,7 @@ class Maker:
     counts: dict[str, int] = field(default_factory=dict)
     compile_s: float = 0
     durations: list[float] = field(default_factory=list)
+    _start: float = field(default_factory=time.time)
     _second: Result | None = None
     _read: set[Path] = field(default_factory=set)
 
@@ -81,7 +84,7 @@ class Maker:
             start = process.cpu_seconds()
             build.compile(targets, self.threads)
             self.compile_s, self.durations = process.cpu_seconds() - start, graph.durations()
-            names = {*graph.inputs(targets), *graph.included()}
+            names = {*generated, *graph.inputs(targets), *graph.included()}
             compiled = self._inputs((reads.located(name, build.folder) for name in names), before)
             named = reads.named_in((word for words in commands for word in words), build.folder)
             embedded = reads.embedded(compiled, [*self.known, *before])
@@ -103,6 +106,9 @@ class Maker:
 
     def _content(self, path: Path) -> str | None:
         if not path.is_relative_to(self.build.folder):
+            # The job has watched `build/` from its start, but learns of an outside file only once it is read.
+            if not path.is_relative_to(layout.BUILD.absolute()) and path.exists() and self._is_new(path):
+                raise LlamakeError(f"{path} changed while it was compiled", "run the same command again")
             return self.digests.of(path)
         # A generated file may name folders, as a unity batch does.
         return (
@@ -110,6 +116,9 @@ class Maker:
             if path.is_file()
             else None
         )
+
+    def _is_new(self, path: Path) -> bool:
+        return self._start < path.stat().st_ctime <= time.time()
 
     def _inputs(self, paths: Iterable[Path], before: set[Path]) -> set[Path]:
         """Less the objects and libraries that were not there before, which the other files decide."""

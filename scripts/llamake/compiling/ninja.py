@@ -8,6 +8,8 @@ from pathlib import Path
 
 from llamake.base import process
 
+_REPORTING = re.compile(r"phony|(C|CXX|OBJC|OBJCXX|CUDA|HIP|ASM)_(COMPILER|STATIC_LIBRARY_LINKER)")
+
 
 class Graph:
     def __init__(self, ninja: Path, folder: Path) -> None:
@@ -38,9 +40,13 @@ class Graph:
         return shlex.split(self._ask("inputs", *targets)) if targets else []
 
     def generated(self, targets: Sequence[str]) -> list[str]:
-        """Those of the targets and their inputs that a custom command makes, and not a compiler."""
-        custom = set(re.findall(r"^(.*): CUSTOM_COMMAND$", self._ask("targets", "all"), re.MULTILINE))
-        return [name for name in (*self.inputs(targets), *targets) if name in custom]
+        """Those of the targets and their inputs whose commands do not report what they read.
+
+        They are a source's custom commands, and the compiler of Windows resources.
+        """
+        rows = re.findall(r"^(.*): (\S+)$", self._ask("targets", "all"), re.MULTILINE)
+        silent = {name for name, rule in rows if not _REPORTING.match(rule)}
+        return [name for name in (*self.inputs(targets), *targets) if name in silent]
 
     def included(self) -> set[str]:
         """What the compilers have reported reading."""

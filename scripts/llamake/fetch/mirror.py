@@ -31,7 +31,7 @@ def mirror(origin: Path, target: Path) -> trees.Index:
     target.mkdir(parents=True, exist_ok=True)
     wanted, present = trees.index(origin), trees.index(target)
     record = layout.BUILD / "mirrored" / f"{target.name}.json"
-    ours = json.loads(record.read_bytes()) if record.exists() else {}
+    ours = files.read_json(record, {})
     wrong = [name for name, content in present.items() if wanted.get(name) != content]
     _set_aside(target, [name for name in wrong if ours.get(name) != present[name]])
     for name in wrong:

@@ -162,7 +162,7 @@ class Job:
         results, path = list(results), layout.BUILD / "inputs" / f"{self.name}.json"
         now = {"inputs": dict(_flatten(inputs)), "reads": dict(_flatten(reads or {}))}
         cached = all(result.cached for result in results)
-        before = json.loads(path.read_bytes()) if path.exists() and not cached else now
+        before = now if cached else files.read_json(path, now)
         changed = [
             name
             for part, names in (

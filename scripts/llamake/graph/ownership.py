@@ -21,8 +21,10 @@ RUNNING = layout.BUILD / ".running"
 
 _SIGN_OF_A_REPORT = re.compile(rb'\A{\n  "format": 1,\n  "(status|second_build)"|<title>llamake: ')
 _SIGN_OF_A_CMAKE_FILE = b"# Part of llamake."
-_MEANS_OTHER_THINGS = re.compile(r'[;$"\\:,\[\]<>=\x00-\x1f]')
-"""To CMake, its generator expressions, ccache or the compiler's prefix maps."""
+# To CMake or Ninja, these make lists, variables, quotes or generator expressions. `=` ends a prefix map.
+_ODD_ANYWHERE = ';$"`\\<>|='
+# ccache splits its base folder at `:`, a generator expression splits at `,`, and the rest are patterns.
+_ODD_IN_THE_WORKING_DIRECTORY = _ODD_ANYWHERE + ":,[]*?"
 _REMEDY = "nothing was changed; move it away, or run in another folder with --directory"
 
 
@@ -36,24 +38,24 @@ def project_files() -> list[Path]:
 
 def check_places(cache: Path) -> None:
     """CMake takes `a;b` for two paths, and would empty the folder `a`."""
-    places = {
-        "the working directory": layout.BUILD,
-        "the cache": cache,
-        "llamake's own folder": layout.WORKFLOW,
-    }
-    for what, place in places.items():
+    for what, place, odd in (
+        ("the working directory", layout.BUILD, _ODD_IN_THE_WORKING_DIRECTORY),
+        ("the cache", cache, _ODD_ANYWHERE),
+        ("llamake's own folder", layout.WORKFLOW, _ODD_ANYWHERE),
+    ):
         for spelling in (place.absolute(), place.resolve()):
-            if odd := _MEANS_OTHER_THINGS.search(str(spelling)):
+            if found := next((sign for sign in str(spelling) if sign in odd or sign < " "), None):
                 raise LlamakeError(
-                    f"{what} has {odd[0]!r} in its path, which CMake or ccache would misread: {spelling}",
-                    'use a folder with none of ; $ " \\ : , [ ] < > = in its path',
+                    f"{what} has {found!r} in its path, which CMake or ccache would misread: {spelling}",
+                    f"use a folder with none of {' '.join(odd)} in its path",
                 )
 
 
 def check_build() -> None:
     held = [path for path in layout.BUILD.iterdir() if path != RUNNING] if layout.BUILD.exists() else []
-    if (others := [path for path in held if not files.TEMPORARY.fullmatch(path.name)]) and not _is_a_run(
-        layout.RUN, "config"
+    others = [path for path in held if not files.TEMPORARY.fullmatch(path.name)]
+    if others and not (
+        _is_a_run(layout.RUN, "config") or (layout.LEDGER.exists() and layout.RECEIPTS in held)
     ):
         raise LlamakeError(
             f"{others[0].absolute()} is not llamake's, and llamake needs build/ for itself", _REMEDY
@@ -136,6 +138,5 @@ def _ledger() -> set[str]:
 
 
 def _is_a_run(path: Path, key: str) -> bool:
-    with suppress(OSError, ValueError, TypeError):
-        return {"format", key} <= set(json.loads(path.read_bytes()))
-    return False
+    found = files.read_json(path, None)
+    return isinstance(found, dict) and {"format", key} <= found.keys()

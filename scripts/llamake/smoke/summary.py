@@ -142,7 +142,7 @@ def remember(found: Iterable[Verdict]) -> list[Measured]:
     the binary is measured again, however often the report is written.
     """
     history: dict[tuple[object, ...], list[Measured]] = {}
-    kept = json.loads(HISTORY.read_bytes())["measured"] if HISTORY.is_file() else []
+    kept = files.read_json(HISTORY, {"measured": []})["measured"]
     for measured in _measured([*kept, *found]):
         series = history.setdefault(measured.conditions, [])
         series[:] = [*(other for other in series if other != measured), measured][-2:]
@@ -154,7 +154,7 @@ def remember(found: Iterable[Verdict]) -> list[Measured]:
 def current(presets: Sequence[Preset], skipped: Mapping[str, str]) -> Summary:
     """smoke.json if it is up to date. After a failed test its job does not run, so the verdicts stand in."""
     device, found = gather(presets, skipped)
-    written: Summary = json.loads(layout.SMOKE_REPORT.read_bytes()) if layout.SMOKE_REPORT.is_file() else {}
+    written: Summary = files.read_json(layout.SMOKE_REPORT, {})
     if (written.get("device"), written.get("presets")) == (device, found):
         return written
     return summarise(device, found, [], margin=0)
