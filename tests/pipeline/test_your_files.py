@@ -32,7 +32,9 @@ def test_a_semicolon_does_not_empty_the_folder_beside(work):
     assert (work.folder.with_name("project") / "mine").exists() and not (odd.folder / "build").exists()
 
 
-@pytest.mark.parametrize("name", ["a$b", 'a"b', "a:b", "a,b", "a\\b", "a[b", "a>b", "a=b", "a`b", "a|b", "a*", "a\nb"])
+@pytest.mark.parametrize(
+    "name", ["a$b", 'a"b', "a:b", "a,b", "a\\b", "a[b", "a>b", "a=b", "a`b", "a|b", "a*", "a\nb"]
+)
 def test_a_folder_that_a_tool_would_misread_is_refused(tmp_path, monkeypatch, name):
     (tmp_path / name).mkdir()
     monkeypatch.chdir(tmp_path / name)
