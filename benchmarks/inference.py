@@ -1,4 +1,7 @@
-"""A binary's tokens per second over those of a whole-program build: the median of many short pairs of runs.
+"""A binary's tokens per second over those of another build: the median of many short pairs of runs.
+
+The other is a binary, or a llama.cpp folder. That is built as a user would, with upstream's
+defaults: the system's gcc, -O3, -march=native and OpenMP.
 
 A shared machine changes its speed within seconds, so only neighbouring runs are compared, and the two
 binaries take turns to go first. Each run is of a new copy, so that where one file happens to lie in memory
@@ -16,18 +19,38 @@ import tempfile
 from pathlib import Path
 
 from llamake.smoke import model as generated
+from llamake.tooling.tools import Tools
 
 TESTS = {"prompt": ["-p", "64"], "generation": ["-n", "16"]}
 """In the order of the rows that `llama bench` prints."""
-TYPES = ("Q4_0", "Q4_K_M")
+TYPES = ("Q4_K_M", "Q8_0", "F16")
+BENCH = "llama-bench"
 RESAMPLES = 2000
+
+
+def native_build(source: Path, folder: Path) -> Path:
+    tools = Tools.default()
+    generator = ["-G", "Ninja", f"-DCMAKE_MAKE_PROGRAM={tools.path('ninja')}"]
+    # Neither reaches inference, and the first would download.
+    options = ["-DLLAMA_USE_PREBUILT_UI=OFF", "-DLLAMA_OPENSSL=OFF"]
+    for words in (
+        ["-S", str(source), "-B", str(folder), *generator, *options],
+        ["--build", str(folder), "-t", BENCH],
+    ):
+        subprocess.run([tools.path("cmake"), *words], check=True, stdout=subprocess.DEVNULL)
+    return folder / "bin" / BENCH
 
 
 def speeds(binary: Path, model: Path, threads: int) -> dict[str, float]:
     options = ["-m", str(model), "-t", str(threads), "-r", "3", "-o", "json"]
     sizes = [word for words in TESTS.values() for word in words]
     with tempfile.TemporaryDirectory() as folder:
-        command = [shutil.copy(binary, folder), "bench", *options, *sizes]
+        command = [
+            shutil.copy(binary, folder),
+            *([] if binary.name == BENCH else ["bench"]),
+            *options,
+            *sizes,
+        ]
         rows = json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
     return {name: max(row["samples_ts"]) for name, row in zip(TESTS, rows, strict=True)}
 
@@ -51,30 +74,39 @@ def random_models(binary: Path, folder: Path) -> list[Path]:
     return models
 
 
-def compare(ours: Path, whole: Path, model: Path, threads: int, rounds: int) -> None:
-    pairs = []
+def compare(ours: Path, other: Path, model: Path, threads: int, rounds: int) -> list[float]:
+    """Returns the median ratio of each test."""
+    pairs, medians = [], []
     for number in range(rounds):
         order = -1 if number % 2 else 1
-        pairs.append([speeds(binary, model, threads) for binary in (ours, whole)[::order]][::order])
+        pairs.append([speeds(binary, model, threads) for binary in (ours, other)[::order]][::order])
     for name in TESTS:
         ratios = [mine[name] / theirs[name] for mine, theirs in pairs]
         low, high = interval(ratios)
         base = statistics.median(theirs[name] for _, theirs in pairs)
-        ratio = f"{statistics.median(ratios):.3f} ({low:.3f} to {high:.3f})"
-        print(f"{model.name}, {name}: {ratio} of {base:.1f} tokens/s")
+        medians.append(statistics.median(ratios))
+        print(f"{model.name}, {name}: {medians[-1]:.3f} ({low:.3f} to {high:.3f}) of {base:.1f} tokens/s")
+    return medians
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ours", type=Path, help="such as build/linked/PRESET/binary")
-    parser.add_argument("whole", type=Path, help="the same preset with LLAMA_INSTALL_WHOLE_PROGRAM=ON")
-    parser.add_argument("models", type=Path, nargs="*", help="GGUF files; by default, two of random weights")
+    parser.add_argument("other", type=Path, help="another binary, or a folder such as build/source")
+    parser.add_argument(
+        "models", type=Path, nargs="*", help="GGUF files; by default, three of random weights"
+    )
+    parser.add_argument("--build-in", type=Path, default=Path("build/native"), help="where a folder is built")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--rounds", type=int, default=400)
     args = parser.parse_args()
+    other = native_build(args.other, args.build_in) if args.other.is_dir() else args.other
     with tempfile.TemporaryDirectory() as folder:
-        for model in args.models or random_models(args.whole, Path(folder)):
-            compare(args.ours, args.whole, model, args.threads, args.rounds)
+        models = args.models or random_models(args.ours, Path(folder))
+        ratios = [
+            ratio for model in models for ratio in compare(args.ours, other, model, args.threads, args.rounds)
+        ]
+    print(f"geometric mean: {statistics.geometric_mean(ratios):.3f}")
 
 
 if __name__ == "__main__":

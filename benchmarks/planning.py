@@ -46,11 +46,12 @@ def idle_run(folder: Path, config: dict[str, Any]) -> Callable[[], Measured]:
         for output in outputs:
             files.write(output, "")
             os.utime(output, (1, 1))
+        empty: str | None = Digests().of(outputs[0])
         for job in jobs:
-            read, made = (
-                dict.fromkeys(names, Digests().of(outputs[0])) for names in (job.inputs, job.outputs)
-            )
-            Receipt(sorted(job.inputs), read=read, made=made).write(job.log)
+            receipt = Receipt(sorted(job.inputs))
+            receipt.read.update(dict.fromkeys(job.inputs, empty))
+            receipt.made.update(dict.fromkeys(job.outputs, empty))
+            receipt.write(job.log)
     shutil.rmtree(folder / ".snakemake")
 
     def run() -> Measured:

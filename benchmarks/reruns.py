@@ -26,7 +26,7 @@ def main() -> None:
     )
     args = parser.parse_args()
     args.folder.mkdir(parents=True)
-    config = {"cache": str((args.cache or args.folder / "cache").absolute())}
+    config = {"cache": str((args.cache or args.folder / "cache").absolute()), "presets": "host"}
 
     work, other = args.folder / "first", args.folder / "déjà vu"
     first = workflow.run(work, config, "build")

@@ -5,6 +5,6 @@ source:
   pypi: llama-cpp-python==0.3.38
   sha256: 0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f
   subdir: vendor/llama.cpp
-presets: host
+presets: any
 helpers: build
 skip_unbuildable: false

@@ -7,6 +7,7 @@
 #   baselines         the first feature here that a set has gives its baseline, else default_baseline
 #   flags             zig's spelling; {} stands for the baseline or the feature
 #   usefulness        breaks ties in the best fit: the first feature that only one preset has decides
+#   any               the codes whose ggml-cpu the `any` presets hold. Without this key they hold every code
 #   cpuinfo           a feature's name in /proc/cpuinfo, where it differs
 #   detect            how our featcode finds a feature. One with no entry for a system is never found there,
 #                     and neither is any that implies it
@@ -39,6 +40,8 @@ aarch64:
     feature: "+{}"
     spellings: {fp16: fullfp16}
   usefulness: [dotprod, i8mm, fp16, sve, sve2, sme]
+  # Every mix of fp16, dotprod, i8mm and SVE; and SVE2 for Armv9. llama.cpp has no code for SME.
+  any: [kk, lk, mk, nk, qk, rk, sk, uk, yk, ql]
   cpuinfo:
     fp16: asimdhp
     dotprod: asimddp
@@ -111,6 +114,19 @@ x86_64:
     feature: " -m{}"
   usefulness: [avx, f16c, fma, avx2, bmi2, avx512f, avx512bw, avx512vl, avx512dq, avx512cd, avx512vnni,
     amx-int8, amx-tile, avxvnni, avx512bf16, avx512vbmi, avxvnniint8, amx-bf16, avx512fp16]
+  any:
+    - kkkkk  # no AVX: Nehalem, Atom
+    - lkkkk  # AVX: Sandy Bridge
+    - mkkkk  # F16C: Ivy Bridge
+    - qkkkk  # FMA: Piledriver
+    - ylkkk  # AVX2: Haswell to Comet Lake, Zen to Zen 3
+    - qnkkk  # AVX-VNNI: Alder Lake
+    - qrkkk  # AVX-VNNI-INT8: Lunar Lake, Sierra Forest
+    - klzkk  # AVX-512: Skylake-SP
+    - klzlk  # its VNNI: Cascade Lake, Ice Lake
+    - klxpk  # its BF16: Cooper Lake
+    - klxrk  # with VBMI: Zen 4, Zen 5
+    - knxzq  # AMX: Sapphire Rapids
   cpuinfo:
     avxvnni: avx_vnni
     avxvnniint8: avx_vnni_int8

@@ -192,3 +192,44 @@ def test_a_new_feature_needs_only_config(shop):
     rules = RULES.read_text().replace("      avx: {", "      gfni: {fast_path: gf2p8*}\n      avx: {")
     message = failure(shop.elf(), preset, catalog=custom, rules=shop.file(".yaml", rules))
     assert "the gfni fast path is missing" in message
+
+
+def any_binary(shop, catalog, arch="x86_64", common=(), **changed):
+    """With a section for each variant, which holds its fast paths unless `changed` says otherwise."""
+    code = [*common, "ret"]
+    for variant in catalog[f"{arch}-linux-cpu-any"].variants:
+        if (lines := changed.get(variant.config, telling(variant.features))) is not None:
+            code += [f'.section {variant.section},"ax"', *lines, "ret", ".text"]
+    return shop.elf(code, arch)
+
+
+@pytest.mark.parametrize("arch", ["x86_64", "aarch64"])
+def test_any_passes_with_each_variant_in_its_section(shop, catalog, arch):
+    preset = catalog[f"{arch}-linux-cpu-any"]
+    assert (
+        f"CPU variants: {' '.join(preset.codes)}"
+        in passes(any_binary(shop, catalog, arch), preset.name)["notes"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"common": [TELLING["avx2"]]}, "cpu-any: it uses avx2, which the preset does not promise"),
+        ({"lkkkk": [TELLING["avx"], TELLING["avx2"]]}, "in the variant lkkkk, it uses avx2"),
+        (
+            {"qnkkk": telling({"avx", "f16c", "fma", "avx2"})},
+            "in the variant qnkkk, the avxvnni fast path is missing",
+        ),
+        ({"knxzq": None}, "in the variant knxzq, its code is missing"),
+    ],
+)
+def test_any_holds_each_variant_to_its_own_code_and_the_rest_to_the_baseline(shop, catalog, changes, message):
+    assert message in failure(any_binary(shop, catalog, **changes), "x86_64-linux-cpu-any")
+
+
+def test_an_instruction_of_the_runtime_is_no_fast_path(shop):
+    """The unwinder of every aarch64 binary holds this one of SVE."""
+    unwinder = ["cntd x0", TELLING["fp16"]]
+    assert "the sve fast path is missing" in failure(shop.elf(unwinder, "aarch64"), "aarch64-linux-cpu-sk")
+    assert passes(shop.elf([*unwinder, "cntd x0, vl4"], "aarch64"), "aarch64-linux-cpu-sk")

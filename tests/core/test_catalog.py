@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 
 from llamake.base.errors import LlamakeError
+from llamake.graph import config
+from llamake.matrix import host
+from llamake.matrix.platforms import Platform
 from llamake.presets import components, listings
 from llamake.presets.catalog import BACKENDS, LATTICE, Catalog
 
@@ -20,9 +23,47 @@ def parts(catalog, name):
     return {part.name for part in components.of(catalog.backend(catalog[name]), catalog[name])}
 
 
-@pytest.mark.parametrize("name", ["CMakePresets.json", "artefacts.json"])
-def test_the_listings_equal_the_reference(catalog, name):
-    assert json.loads(listings.WRITERS[name](catalog)) == json.loads((REFERENCE / name).read_text())
+def test_the_listings_equal_the_reference_but_for_the_any_presets(catalog):
+    presets, helpers = (
+        json.loads(listings.WRITERS[name](catalog)) for name in ("CMakePresets.json", "artefacts.json")
+    )
+    for kind in ("configurePresets", "buildPresets", "workflowPresets"):
+        presets[kind] = [preset for preset in presets[kind] if not preset["name"].endswith("-any")]
+    assert presets == json.loads((REFERENCE / "CMakePresets.json").read_text())
+    assert helpers == json.loads((REFERENCE / "artefacts.json").read_text())
+
+
+def test_the_default_is_the_same_on_every_cpu(catalog, monkeypatch):
+    monkeypatch.setattr(Platform, "here", lambda: Platform("aarch64", "linux"))
+    monkeypatch.setattr(host, "cpu_features", pytest.fail)
+    monkeypatch.setenv("PATH", "")
+    names = [preset.name for preset in catalog.select(config.resolve({}).presets)]
+    assert names == [f"aarch64-linux-{name}" for name in ("cpu-any", "vulkan-any", "vulkan-probe")]
+
+
+@pytest.mark.parametrize(
+    ("arch", "fast_paths"),
+    [
+        ("x86_64", {"avx", "f16c", "fma", "avx2", "avx512bw", "avx512vnni", "avx512bf16", "amx-int8"}),
+        ("aarch64", {"fp16", "dotprod", "i8mm", "sve"}),
+    ],
+)
+def test_no_cpu_of_the_lattice_loses_a_fast_path_in_any(catalog, arch, fast_paths):
+    variants = catalog[f"{arch}-linux-cpu-any"].variants
+    for code, point in catalog.lattices[arch].points.items():
+        picked = next(variant.features for variant in variants if variant.features <= point)
+        assert not (point - picked) & fast_paths, code
+        # AVX-512's kernels take the place of those of AVX-VNNI.
+        assert "avx512bw" in picked or not (point - picked) & {"avxvnni", "avxvnniint8"}, code
+
+
+def test_the_variants_of_any_are_config(tmp_path):
+    listed = "any: [kk, lk, mk, nk, qk, rk, sk, uk, yk, ql]"
+    for text, codes in (("any: [NK, zz, nk]", ["qn", "nk", "kk"]), ("any: ql", ["ql", "kk"])):
+        assert Catalog.load(edited(tmp_path, LATTICE, listed, text))["aarch64-linux-cpu-any"].codes == codes
+    assert len(Catalog.load(edited(tmp_path, LATTICE, listed, ""))["aarch64-linux-cpu-any"].codes) == 14
+    with pytest.raises(LlamakeError, match='any lists "sve"'):
+        Catalog.load(edited(tmp_path, LATTICE, listed, "any: sve"))
 
 
 def test_the_reference_page_has_a_row_for_each_code_and_config(catalog):
@@ -50,8 +91,8 @@ def test_a_new_gpu_architecture_is_an_edit_to_config(catalog, tmp_path, spelling
 
 
 def test_globs_select_each_preset_once(catalog):
-    assert len(catalog.select(["x86_64-linux-cpu-*", "*-linux-cpu-ylkkk"])) == 30
-    assert len(catalog.select(["*"])) == 262
+    assert len(catalog.select(["x86_64-linux-cpu-*", "*-linux-cpu-ylkkk"])) == 31
+    assert len(catalog.select(["*"])) == 272
 
 
 def test_a_glob_that_matches_nothing_suggests_the_nearest(catalog):

@@ -8,7 +8,7 @@ from workflow import Planned
 
 
 def job(name, *inputs, threads=1, priority=0):
-    return Planned(name, list(inputs), [name], threads, priority)
+    return Planned(name, name, list(inputs), [name], threads, priority)
 
 
 def test_a_job_waits_for_its_inputs_and_for_all_its_threads():

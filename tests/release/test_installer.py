@@ -53,7 +53,9 @@ def sh(shared):
 
 @pytest.fixture(scope="module")
 def whole(shared):
-    return make(shared / "whole", ["*"])
+    return make(
+        shared / "whole", [name for name, preset in the_catalog().presets.items() if not preset.variants]
+    )
 
 
 @pytest.fixture(scope="module")
@@ -142,6 +144,13 @@ def test_a_cpu_that_has_no_preset_of_its_own(machine, sh, whole):
     """Zen 6."""
     assert machine.install(sh, whole, CPU_CODE="knxzk").returncode == 0
     assert machine.installed() == f"{LINUX}cpu-knxrk"
+
+
+def test_any_is_taken_unless_the_release_has_a_closer_fit_than_it_holds(machine, folder, sh):
+    tree = make(folder / "both", [f"{LINUX}cpu-{config}" for config in ("any", "ylkkk", "knxrk")])
+    for code, config in {"kkkkk": "any", "ylkkk": "any", "knxzk": "knxrk", "knxzq": "any"}.items():
+        assert machine.install(sh, tree, CPU_CODE=code).returncode == 0
+        assert machine.installed() == f"{LINUX}cpu-{config}"
 
 
 def sample(arch, count):

@@ -8,8 +8,10 @@ import pytest
 from llamake.base import files, layout
 from llamake.base.errors import LlamakeError
 from llamake.graph import config
+from llamake.matrix import host
+from llamake.matrix.platforms import Platform
 from llamake.report import page
-from llamake.smoke import model
+from llamake.smoke import emulators, model
 from machinery import draw_page
 
 ON_CARD = "backend=Vulkan device='Card (TM) 9'"
@@ -165,3 +167,25 @@ def test_a_variable_that_tunes_the_driver_gives_a_new_verdict(workdir, gpu, monk
         monkeypatch.setenv(name, value)
         assert workdir.smoke(workdir.vulkan, ON_CARD)["status"] == "passed"
     assert workdir.runs() == 2
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "reason"),
+    [
+        ("", "passed", ""),
+        ("[ $code != kkkkk ] || logits=wrong", "failed", "with the variant kkkkk"),
+        ("code=kkkkk", "failed", "wrong variant: quantising to Q8_0 used kkkkk, and not lkkkk"),
+    ],
+)
+def test_each_variant_of_any_that_can_run_here_is_tested(workdir, monkeypatch, fault, status, reason):
+    monkeypatch.setattr(Platform, "here", lambda: Platform("x86_64", "linux"))
+    monkeypatch.setattr(host, "cpu_features", lambda lattice: frozenset({"avx"}))
+    monkeypatch.setattr(emulators, "find", lambda name: None)
+    script = f"code=$(echo $LLAMAKE_CPU | sed s/any/lkkkk/)\n{fault}\n"
+    script += 'echo "llamake: using the CPU variant $code" >&2'
+    verdict = workdir.smoke("x86_64-linux-cpu-any", script)
+    assert verdict["status"] == status and reason in verdict["reason"]
+    if status == "passed":
+        passed = [code for code, found in verdict["variants"].items() if found["status"] == "passed"]
+        assert (verdict["variant"], passed, len(verdict["variants"])) == ("lkkkk", ["lkkkk", "kkkkk"], 12)
+        assert "qemu-x86_64, which is not installed" in verdict["variants"]["ylkkk"]["reason"]

@@ -9,7 +9,7 @@ from llamake.audit.census import UNDECODABLE, Census, Instruction, Kind
 from llamake.audit.findings import Findings
 from llamake.audit.rules import Exemption, Feature, Promise
 from llamake.base.errors import LlamakeError
-from llamake.base.program import Program
+from llamake.base.program import Program, Section
 
 _MAX_OFFENDERS = 2000
 _SHOWN_PER_SET = 2
@@ -19,15 +19,36 @@ Namer = Callable[[int], str]
 
 
 def check(program: Program, promise: Promise, namer: Namer, findings: Findings) -> None:
-    censuses = list(_censuses(program))
+    code = [section for section in program.sections if section.is_code]
+    apart = {variant.preset.section for variant in promise.variants}
+    _check_part(program, [section for section in code if section.name not in apart], promise, namer, findings)
+    for variant in promise.variants:
+        own = Findings()
+        if sections := [section for section in code if section.name == variant.preset.section]:
+            _check_part(program, sections, variant, namer, own)
+        else:
+            own.fault(
+                "its code is missing", "name the lattice that the binary was built with in --configfile"
+            )
+        findings.faults += (f"in the variant {variant.preset.config}, {fault}" for fault in own.faults)
+        findings.remedies += own.remedies
+        findings.notes += (note for note in own.notes if note not in findings.notes)
+    if promise.variants:
+        findings.notes.append(f"CPU variants: {' '.join(promise.preset.codes)}")
+
+
+def _check_part(
+    program: Program, sections: list[Section], promise: Promise, namer: Namer, findings: Findings
+) -> None:
+    censuses = list(_censuses(program, sections))
     kinds = {kind for census in censuses for kind in census.kinds}
     offenders = _offenders(censuses, kinds, promise, findings)
     _report(offenders, promise, namer, findings)
     for name, feature in promise.features.items():
-        _check_fast_path(name, feature, kinds, promise, findings)
+        _check_fast_path(name, feature, censuses, promise, findings)
 
 
-def _censuses(program: Program) -> Iterator[Census]:
+def _censuses(program: Program, sections: list[Section]) -> Iterator[Census]:
     census: Callable[[bytes, int], Census]
     if program.arch == "x86_64":
         from llamake.audit.x86 import X86Census as census
@@ -35,15 +56,14 @@ def _censuses(program: Program) -> Iterator[Census]:
         from llamake.audit.aarch64 import Aarch64Census as census
     else:
         raise LlamakeError(f"the audit has no disassembler for {program.arch}", "it has x86_64 and aarch64")
-    for section in program.sections:
-        if section.is_code:
-            yield census(program.content(section), section.address)
+    for section in sections:
+        yield census(program.content(section), section.address)
 
 
 def _covers(rule: Exemption, kind: Kind, promise: Promise) -> bool:
     if rule.sets and not (kind.sets - promise.sets).issubset(rule.sets):
         return False
-    return not rule.mnemonics or any(fnmatchcase(kind.mnemonic, glob) for glob in rule.mnemonics)
+    return not rule.mnemonics or _is_among(kind, rule.mnemonics)
 
 
 def _excuses(rule: Exemption, instruction: Instruction) -> bool:
@@ -105,8 +125,34 @@ def _place(instruction: Instruction, namer: Namer) -> str:
     return f"`{instruction.text}` at {instruction.address:#x}" + (f" in {function}" if function else "")
 
 
+def _shows(feature: Feature, census: Census, promise: Promise) -> bool:
+    """Whether ggml-cpu's kernels hold an instruction of the feature's fast path.
+
+    All other code is compiled for the baseline, so each instruction of a feature there has an exception that
+    describes it, such as the unwinder's one of SVE. Those prove nothing.
+    """
+    describing = [rule for rule in promise.exemptions if rule.text or rule.after or rule.mnemonics]
+    for kind in census.kinds:
+        if kind.sets.intersection(feature.sets) and _is_among(kind, feature.fast_path):
+            rules = [
+                rule
+                for rule in describing
+                if (not rule.sets or kind.sets.intersection(rule.sets))
+                and _is_among(kind, rule.mnemonics or ["*"])
+            ]
+            if not rules or any(
+                not any(_excuses(rule, found) for rule in rules) for found in census.find([kind])
+            ):
+                return True
+    return False
+
+
+def _is_among(kind: Kind, globs: list[str]) -> bool:
+    return any(fnmatchcase(kind.mnemonic, glob) for glob in globs)
+
+
 def _check_fast_path(
-    name: str, feature: Feature, kinds: set[Kind], promise: Promise, findings: Findings
+    name: str, feature: Feature, censuses: list[Census], promise: Promise, findings: Findings
 ) -> None:
     promised = promise.preset.features
     if not feature.fast_path:
@@ -117,12 +163,7 @@ def _check_fast_path(
         findings.notes.append(f"{name}: llama.cpp has no code for it without {' and '.join(missing)}")
     elif better := [other for other in feature.unless if other in promised]:
         findings.notes.append(f"{name}: llama.cpp uses {better[0]} in its place")
-    elif not any(
-        fnmatchcase(kind.mnemonic, glob)
-        for kind in kinds
-        if kind.sets.intersection(feature.sets)
-        for glob in feature.fast_path
-    ):
+    elif not any(_shows(feature, census, promise) for census in censuses):
         telling = "" if "*" in feature.fast_path else f" {' or '.join(feature.fast_path)}"
         absence = f"it has no{telling} instruction of {name}"
         if feature.minor:

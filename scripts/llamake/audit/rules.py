@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, Self
 
@@ -147,6 +147,8 @@ class Promise:
     features: dict[str, Feature]
     linking: Linking
     notes: list[str]
+    variants: list["Promise"] = field(default_factory=list)
+    """For `any`: what each section of ggml-cpu is held to. The rest is held to the baseline."""
 
     def described(self) -> dict[str, object]:
         """As plain data, for a key. An edit to the rules of other presets leaves it as it is."""
@@ -157,11 +159,17 @@ class Promise:
             "features": [[name, feature.model_dump()] for name, feature in self.features.items()],
             "linking": self.linking.model_dump(),
             "notes": self.notes,
+            "variants": [variant.described() for variant in self.variants],
         }
 
 
 def promise(preset: Preset, lattice: Lattice, settings: AuditSettings) -> Promise:
     rules = documents.load(Rules, settings.rules)
+    variants = [_promise(variant, lattice, settings, rules) for variant in preset.variants]
+    return replace(_promise(preset, lattice, settings, rules), variants=variants)
+
+
+def _promise(preset: Preset, lattice: Lattice, settings: AuditSettings, rules: Rules) -> Promise:
     if not (arch := rules.architectures.get(preset.arch)):
         raise LlamakeError(
             f"the audit has no rules for {preset.arch}", f"add them under architectures in {settings.rules}"

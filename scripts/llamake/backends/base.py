@@ -48,6 +48,8 @@ class Backend(Strict):
     """What `device_code` in config/audit.yaml calls its device code."""
     device_sections: ClassVar[tuple[str, ...]] = ()
     """The sections that hold it, in which the audit looks for no text."""
+    without_devices: ClassVar[Mapping[str, str]] = {}
+    """The variables with which a binary uses none of its GPUs, so that its CPU variants can be tested."""
     question: ClassVar[Literal["probe", "chip", "none"]] = "none"
     """How the installer learns which configs this machine runs: from the probe, or from the name of a Mac's
     chip. With "none" it goes by the CPU's features, and by the exit status of a probe if there is one."""
@@ -57,12 +59,17 @@ class Backend(Strict):
     def presets(self, lattices: Lattices) -> Iterator[Preset]:
         for platform in (Platform(arch, system) for system in self.systems for arch in self.archs):
             lattice, group = lattices[platform.arch], (platform.arch, platform.os, self.name)
-            for config, variables in self.variants(lattice).items():
-                yield Preset(*group, config, variables, lattice.points.get(config, frozenset()))
+            presets = {
+                config: Preset(*group, config, variables, lattice.points.get(config, frozenset()))
+                for config, variables in self.configurations(lattice).items()
+            }
+            yield from presets.values()
+            if presets.keys() == lattice.points.keys():
+                yield Preset.joining([presets[code] for code in lattice.variants])
             if (extra := self.probe_variables()) is not None:
                 yield Preset(*group, PROBE, {"LLAMA_INSTALL_PROBE": self.name} | extra)
 
-    def variants(self, lattice: Lattice) -> dict[str, dict[str, str]]:
+    def configurations(self, lattice: Lattice) -> dict[str, dict[str, str]]:
         """The CMake variables of each config. Unless it says otherwise, each feature code is one."""
         options = {self.option: "ON"} if self.option else {}
         return {
@@ -106,7 +113,10 @@ class Backend(Strict):
     # Its devices.
 
     def host_configs(self, cpu_code: str) -> list[str]:
-        """The configs that `presets: host` takes. `cpu_code` is that of this machine's best CPU preset."""
+        """The configs that `presets: host` takes. `cpu_code` is that of this machine's best CPU preset.
+
+        For `presets: any`, it is `any`.
+        """
         raise NotImplementedError
 
     def served(self) -> dict[str, list[str]]:

@@ -58,6 +58,8 @@ class Launcher:
     """ggml's name for the backend that must do the matrix products."""
     gpus: tuple[str, ...] = ()
     """The names of the devices that the binary may choose, where ggml is known to use the same names."""
+    variant: str = ""
+    """The CPU variant that an `any` binary must say that it uses."""
     batch: int = 70
     """The tokens of the prompt that is checked: more than a tile of ggml's kernels, and no multiple."""
     timed: bool = True

@@ -34,9 +34,9 @@ def action(helper: Helper, texts: Mapping[str, bytes], tools: Tools, scratch: Pa
     )
 
 
-def featcode(lattices: Lattices) -> dict[str, bytes]:
-    """The text of each file that it is compiled from."""
-    return _ours("featcode.c", "detect.h", "feature.h") | {"lattice.h": header(lattices).encode()}
+def detecting(program: str, lattices: Lattices) -> dict[str, bytes]:
+    """The text of each file of a program that detects CPU features: featcode.c or pick.c."""
+    return _ours(program, "codes.h", "detect.h", "feature.h") | {"lattice.h": header(lattices).encode()}
 
 
 def unzstd(tools: Tools) -> dict[str, bytes]:

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from llamake.base import archives, files, layout
 from llamake.base.digests import Digests
-from llamake.cache.actions import Action
-from llamake.compiling import reads, settings
+from llamake.cache.actions import Action, own_code
+from llamake.compiling import dispatch, reads, settings
+from llamake.matrix.lattice import Lattices
 from llamake.matrix.preset import Preset
-from llamake.presets.components import Component
+from llamake.presets.components import Component, Kind
 from llamake.tooling.tools import Tools
 
 _RECIPE = "recipe.json"
@@ -30,7 +31,9 @@ class Recipe:
 
 
 class Link:
-    def __init__(self, preset: Preset, parts: list[Component], tools: Tools, digests: Digests) -> None:
+    def __init__(
+        self, preset: Preset, parts: list[Component], lattices: Lattices, tools: Tools, digests: Digests
+    ) -> None:
         self._preset, self._parts, self._folder = preset, parts, layout.scratch()
         recorded = next(filter(None, (archives.read(part.archive, _RECIPE) for part in reversed(parts))))
         self._recipe = recipe = Recipe(**json.loads(recorded))
@@ -47,6 +50,20 @@ class Link:
         commands = {
             name: [str(programs / "ar"), "qcs", name, *objects] for name, objects in recipe.archives.items()
         }
+        inputs: dict[str, object] = {}
+        if preset.variants:
+            self._pick = dispatch.sources(preset, lattices)
+            self._library = next(word for word in command if Path(word).stem == "libggml-cpu")
+            at = command.index(self._library)
+            command[at:] = [
+                *dispatch.link_inputs(preset),
+                *(word for word in command[at:] if word != self._library),
+            ]
+            commands |= dispatch.commands(preset, programs)
+            inputs = {
+                "pick": {name: files.digest(text) for name, text in self._pick.items()},
+                "code": own_code(),
+            }
         map_option = ["-Wl,--print-map"] if preset.platform.system.has_link_map else []
         self.action = Action(
             "link",
@@ -57,6 +74,7 @@ class Link:
             inputs={
                 "component": {part.name: digests.of(part.archive) for part in parts},
                 "read": {places.marked(path): digests.of(path) for path in self.reads},
+                **inputs,
             },
             places=places,
         )
@@ -64,12 +82,18 @@ class Link:
     def replay(self, binary: Path, link_map: Path) -> None:
         what = f"linking {self._preset.name}"
         with files.scratch(self._folder) as folder:
+            libraries = {}
             for part in self._parts:
                 archives.unpack(part.archive, folder)
+                if self._preset.variants and part.kind is Kind.CPU:
+                    libraries[part.preset.config] = (folder / self._library).read_bytes()
+            if libraries:
+                dispatch.prepare(self._preset, libraries, self._pick, folder)
             self.action.prepare()
             for library in self._recipe.archives:
                 (folder / library).unlink(missing_ok=True)
-                self.action.call(library, what, cwd=folder)
+            for name in (name for name in self.action.commands if name != "link"):
+                self.action.call(name, what, cwd=folder)
             (folder / self._recipe.program).parent.mkdir(parents=True, exist_ok=True)
             with files.aside(link_map) as temporary, temporary.open("wb") as file:
                 self.action.call("link", what, cwd=folder, stdout=file)

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, RootModel, field_validator, model_v
 from llamake.base.documents import Listed, Strict, Word
 from llamake.base.errors import LlamakeError, did_you_mean
 
+_CODE = re.compile("[k-z]{1,16}")
 _REGISTERS = ("eax", "ebx", "ecx", "edx")
 _CPUID = re.compile(r"(\d+|0x[0-9a-f]+)\.(\d+|0x[0-9a-f]+)\.(e[a-d]x)\.(\d+)")
 
@@ -102,6 +103,7 @@ class Lattice(Strict):
     default_baseline: str
     flags: Flags
     usefulness: list[Word] = Field(default_factory=list)
+    any: Annotated[list[Word], Listed] = Field(default_factory=list)
     cpuinfo: dict[Word, Word] = Field(default_factory=dict)
     detect: dict[Word, Detection] = Field(default_factory=dict)
 
@@ -121,6 +123,8 @@ class Lattice(Strict):
             if unknown := next((name for name in names if name not in self.features), None):
                 hint = did_you_mean(unknown, self.features)
                 raise ValueError(f'{key} names the unknown feature "{unknown}"\n{hint}or add it to features')
+        if odd := next((code for code in self.any if not _CODE.fullmatch(code)), None):
+            raise ValueError(f'any lists "{odd}", which is no feature code\nPRESETS.md lists the codes')
         for feature, implied in self.architectural.items():
             if feature in self.close(implied):
                 raise ValueError(
@@ -170,7 +174,7 @@ class Lattice(Strict):
     def decode(self, code: str) -> Features:
         """The features of a code. Bits that only a newer featcode knows are dropped."""
         letters = code.strip().lower()
-        if not re.fullmatch("[k-z]{1,16}", letters):
+        if not _CODE.fullmatch(letters):
             raise LlamakeError(
                 f'"{code}" is not a feature code',
                 f'a code is letters from k to z, such as "{self.encode(frozenset())}"; featcode prints yours',
@@ -194,6 +198,12 @@ class Lattice(Strict):
     def preference(self) -> list[str]:
         """The codes, best first. A set comes before its subsets; the most useful feature breaks ties."""
         return sorted(self.points, key=lambda code: [name not in self.points[code] for name in self.ranking])
+
+    @cached_property
+    def variants(self) -> list[str]:
+        """The codes of an `any` preset, best first. The last needs no feature, so that every CPU has one."""
+        wanted = {self.best_fit(features) for features in (frozenset(), *map(self.decode, self.any))}
+        return [code for code in self.preference if code in wanted or not self.any]
 
     def best_fit(self, features: Features) -> str:
         """The code of the best preset that a CPU with these features can run."""

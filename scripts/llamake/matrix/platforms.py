@@ -13,6 +13,7 @@ GLIBC = "2.28"
 class System:
     title: str
     cmake_name: str
+    format: str
     suffix: str = ""
     """Of an executable's name."""
     static_abi: str = ""
@@ -24,10 +25,12 @@ class System:
 
 
 SYSTEMS = {
-    "linux": System("Linux", "Linux", "", "-musl", f"-gnu.{GLIBC}", has_link_map=True, emulator="qemu"),
-    "windows": System("Windows", "Windows", ".exe", "-gnu", "-gnu", emulator="wine"),
-    "freebsd": System("FreeBSD", "FreeBSD", has_link_map=True),
-    "macos": System("macOS", "Darwin"),
+    "linux": System(
+        "Linux", "Linux", "ELF", "", "-musl", f"-gnu.{GLIBC}", has_link_map=True, emulator="qemu"
+    ),
+    "windows": System("Windows", "Windows", "PE", ".exe", "-gnu", "-gnu", emulator="wine"),
+    "freebsd": System("FreeBSD", "FreeBSD", "ELF", has_link_map=True),
+    "macos": System("macOS", "Darwin", "Mach-O"),
 }
 ARCHS = {"x86_64": ("amd64", "x64"), "aarch64": ("arm64",)}
 """With their other usual names."""

@@ -1,6 +1,6 @@
 """A preset: one binary of the release."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,6 +8,9 @@ from llamake.base import layout
 from llamake.matrix.platforms import Platform
 
 PROBE = "probe"
+ANY = "any"
+VARIANTS = "LLAMA_INSTALL_VARIANTS"
+"""The variable that lists the codes of an `any` preset."""
 FLAGS = "LLAMA_INSTALL_FLAGS"
 """The CMake variable that holds its CPU flags."""
 
@@ -22,6 +25,25 @@ class Preset:
     """The CMake cache variables that are particular to it."""
     features: frozenset[str] = frozenset()
     """The CPU features that its name promises."""
+    variants: tuple["Preset", ...] = field(default=(), compare=False)
+    """For `any`: the presets whose ggml-cpu it holds, the best first."""
+
+    @classmethod
+    def joining(cls, variants: Sequence["Preset"]) -> "Preset":
+        """The `any` preset of these."""
+        first = variants[0]
+        shared = {name: value for name, value in first.variables.items() if name != FLAGS}
+        listed = {VARIANTS: ",".join(variant.config for variant in variants)}
+        return cls(first.arch, first.os, first.backend, ANY, listed | shared, variants=tuple(variants))
+
+    @property
+    def codes(self) -> list[str]:
+        return [variant.config for variant in self.variants]
+
+    @property
+    def section(self) -> str:
+        """Where its ggml-cpu is in an `any` binary. Windows keeps eight letters of a section's name."""
+        return f"_{self.config}"[: 8 if self.platform.system.format == "PE" else None]
 
     @property
     def name(self) -> str:

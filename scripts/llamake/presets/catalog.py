@@ -1,7 +1,7 @@
 """Every preset that the lattice and the backends' configs give, and the choice among them."""
 
+import fnmatch
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from pydantic import RootModel
@@ -14,7 +14,7 @@ from llamake.base.errors import LlamakeError, did_you_mean
 from llamake.matrix import host
 from llamake.matrix.lattice import Lattices
 from llamake.matrix.platforms import Platform
-from llamake.matrix.preset import Preset
+from llamake.matrix.preset import ANY, Preset
 
 LATTICE = layout.WORKFLOW / "config" / "lattice.yaml"
 BACKENDS = layout.WORKFLOW / "config" / "backends.yaml"
@@ -56,25 +56,25 @@ class Catalog:
         return self.backends[preset.backend]
 
     def select(self, patterns: Iterable[str]) -> list[Preset]:
-        """The presets that any of the globs, or `host`, names."""
+        """The presets that any of the globs, `host` or `any` names."""
         names = set()
         for pattern in patterns:
             matches = (
-                self._of_host() if pattern == HOST else [n for n in self.presets if fnmatchcase(n, pattern)]
+                self._of_host(pattern) if pattern in (HOST, ANY) else fnmatch.filter(self.presets, pattern)
             )
             if not matches:
-                known = {HOST, *(f"{preset.group}-*" for preset in self.presets.values())}
-                hint = did_you_mean(pattern, known if "*" in pattern else {HOST, *self.presets})
+                known = {HOST, ANY, *(f"{preset.group}-*" for preset in self.presets.values())}
+                hint = did_you_mean(pattern, known if "*" in pattern else {HOST, ANY, *self.presets})
                 if pattern in ("all", "every", "everything"):
                     hint = 'for every preset, write "*" in quotes. '
                 raise LlamakeError(f'no preset matches "{pattern}"', f"{hint}PRESETS.md lists them all")
             names.update(matches)
         return [preset for name, preset in self.presets.items() if name in names]
 
-    def _of_host(self) -> list[str]:
+    def _of_host(self, word: str) -> list[str]:
         here = Platform.here()
         lattice = self.lattices[here.arch]
-        code = lattice.best_fit(host.cpu_features(lattice) if here.os == "linux" else frozenset())
+        code = lattice.best_fit(host.cpu_features(lattice)) if word == HOST and here.os == "linux" else ANY
         return [
             f"{here}-{backend.name}-{config}"
             for backend in self.backends.values()

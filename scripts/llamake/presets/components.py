@@ -76,6 +76,9 @@ class Component:
 
 def of(backend: Backend, preset: Preset) -> list[Component]:
     """The components of a preset. Where two hold the same file, the later one's is linked."""
+    if preset.variants:
+        joined = (part for variant in preset.variants for part in of(backend, variant))
+        return sorted(dict.fromkeys(joined), key=lambda part: list(Kind).index(part.kind))
     target = backend.target(preset).name
     if preset.is_probe:
         return [Component(f"probe-{preset.group}", Kind.PROBE, preset, backend, preset.variables)]

@@ -53,7 +53,7 @@ def reference(catalog: Catalog) -> str:
             "backend": name,
             "systems": ", ".join(backend.systems),
             "architectures": ", ".join(backend.archs),
-            "configs": ("below" if backend.table() else "feature codes")
+            "configs": ("below" if backend.table() else "feature codes, `any`")
             + ("" if backend.probe_variables() is None else ", and `probe`"),
         }
         for name, backend in catalog.backends.items()
@@ -68,6 +68,7 @@ def reference(catalog: Catalog) -> str:
                 "code": f"`{code}`",
                 "baseline": lattice.baseline(point),
                 "features": " ".join(lattice.ordered(point)),
+                "in `any`": "yes" if code in lattice.variants else "",
             }
             for code, point in lattice.points.items()
         ]

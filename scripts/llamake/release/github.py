@@ -17,7 +17,8 @@ PASSED_ON = ("llamacpp_version", "boringssl_version")
 def jobs(presets: Iterable[Preset]) -> dict[str, dict[str, Any]]:
     """One for each architecture, system and backend."""
     groups: dict[str, list[Preset]] = {}
-    for preset in presets:
+    # Those workflows build with CMake alone, which cannot make an `any` preset.
+    for preset in (preset for preset in presets if not preset.variants):
         groups.setdefault(preset.group, []).append(preset)
     return {
         name: {

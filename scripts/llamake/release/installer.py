@@ -36,6 +36,15 @@ def _rows(presets: Sequence[Preset], catalog: Catalog) -> Iterator[list[str]]:
         for feature in lattice.bits:
             yield ["bit", arch, *lattice.ordered(lattice.close([feature]))]
         ranks = {code: rank for rank, code in enumerate(lattice.preference)}
-        binaries = [preset for preset in presets if preset.arch == arch and not preset.is_probe]
-        for preset in sorted(binaries, key=lambda p: (p.group, ranks.get(p.config, 0), p.config)):
-            yield ["binary", preset.group, preset.config, *lattice.ordered(preset.features)]
+        # `any` stands at the rank of each of its variants, ahead of that variant's own preset.
+        binaries = [
+            (preset, fit)
+            for preset in presets
+            if preset.arch == arch and not preset.is_probe
+            for fit in preset.variants or [preset]
+        ]
+        binaries.sort(
+            key=lambda row: (row[0].group, ranks.get(row[1].config, 0), not row[0].variants, row[0].config)
+        )
+        for preset, fit in binaries:
+            yield ["binary", preset.group, preset.config, *lattice.ordered(fit.features)]

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from llamake.backends.devices import NotRun, Unprepared
+from llamake.backends.devices import Launcher, NotRun, Unprepared
 from llamake.base import files
 from llamake.base.errors import LlamakeError
 from llamake.matrix import host
@@ -22,29 +22,51 @@ def judge(preset: Preset, packed: Path, lab: Lab, scratch: Path, make: Make) -> 
     known: Verdict = {"preset": preset.name, "sha256": files.file_digest(packed)}
     if not settings.enabled:
         return verdicts.new(verdicts.NOT_RUN, verdicts.DISABLED, **known)
-    result = scratch / "figures.json"
+    binary = scratch / f"llama{preset.platform.system.suffix}"
 
-    def test() -> None:
-        from llamake.smoke import trial
+    def figures(launcher: Launcher) -> Verdict:
+        result = scratch / "figures.json"
 
-        binary = scratch / f"llama{preset.platform.system.suffix}"
-        _unpack(packed, binary)
-        files.write_json(result, trial.run(binary, launcher, lab))
+        def test() -> None:
+            from llamake.smoke import trial
+
+            if not binary.exists():
+                _unpack(packed, binary)
+            files.write_json(result, trial.run(binary, launcher, lab))
+
+        asked = settings.model_dump(include={"quantisations", "tolerance"}) | {"variant": launcher.variant}
+        make(verdicts.action("level 2", launcher, lab, known | asked), {"figures": result}, test)
+        return dict(json.loads(result.read_bytes()))
+
+    def of_variant(variant: Preset) -> Verdict:
+        try:
+            figures(launcher := placement.choose_for_variant(variant, lab))
+        except NotRun as reason:
+            return {"status": verdicts.NOT_RUN, "reason": str(reason)}
+        except Unprepared:
+            raise
+        except LlamakeError as error:
+            raise LlamakeError(f"{error.cause}, with the variant {variant.config}", error.remedy) from None
+        return {"status": verdicts.PASSED, "through": launcher.through}
 
     try:
         launcher = placement.choose(preset, lab)
         model = f"sha256 {files.file_digest(settings.model)}" if settings.model else f"seed {settings.seed}"
         known |= {key: getattr(launcher, key) for key in ("device", "driver", "software", "through")}
         known |= {"cpu": host.cpu_name(), "threads": lab.threads, "model": model}
-        asked = settings.model_dump(include={"quantisations", "tolerance"})
-        make(verdicts.action("level 2", launcher, lab, known | asked), {"figures": result}, test)
+        found = figures(launcher)
+        if preset.variants:
+            found |= {
+                "variant": launcher.variant,
+                "variants": {each.config: of_variant(each) for each in preset.variants},
+            }
     except Unprepared:
         raise
     except NotRun as reason:
         return verdicts.new(verdicts.NOT_RUN, str(reason), preset=preset.name, sha256=known["sha256"])
     except LlamakeError as error:
         return verdicts.failure(error, **known)
-    return verdicts.new(verdicts.PASSED, **known | json.loads(result.read_bytes()))
+    return verdicts.new(verdicts.PASSED, **known | found)
 
 
 def _unpack(packed: Path, binary: Path) -> None:

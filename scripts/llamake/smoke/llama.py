@@ -31,6 +31,7 @@ decade explaining why the old charts of that coast had been wrong about the curr
 PROMPT_TOKENS, GENERATED_TOKENS, REPETITIONS = 128, 32, 5
 SHOWN_LINES = 8
 _PRODUCT = re.compile(r"node # *\d+ \( *MUL_MAT\):.*?\[ *(\w+)")
+_VARIANT = re.compile(r"llamake: using the CPU variant (\w+)")
 _DEVICE = re.compile(r"using device \S+ \((.*?)\)(?: \([^()]*\))? - \d+ MiB free")
 
 
@@ -137,6 +138,10 @@ class Llama:
             if launcher.gpus and not set(used) <= set(launcher.gpus):
                 raise LlamakeError(f"wrong device: {what} ran on {self.device}, and not on {launcher.device}")
 
+    def _check_variant(self, said: str, what: str) -> None:
+        if (wanted := self._launcher.variant) and (used := _VARIANT.findall(said)) != [wanted]:
+            raise LlamakeError(f"wrong variant: {what} used {used[0] if used else 'none'}, and not {wanted}")
+
     def _run(self, what: str, *words: str, **variables: str) -> tuple[str, str]:
         """Its standard output and its standard error."""
         command = [*self._launcher.prefix, str(self._binary), *words]
@@ -163,6 +168,7 @@ class Llama:
                 ) from None
         listed, said = (stream.read_text(errors="replace") for stream in streams)
         if status == 0:
+            self._check_variant(said, what)
             return listed, said
         log.debug("%s", said[-100_000:])
         if status is None:

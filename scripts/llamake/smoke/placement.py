@@ -9,7 +9,7 @@ from llamake import backends
 from llamake.backends.devices import Launcher, NotRun, gpu_variables
 from llamake.matrix import host
 from llamake.matrix.platforms import Platform
-from llamake.matrix.preset import Preset
+from llamake.matrix.preset import ANY, Preset
 from llamake.smoke import emulators
 from llamake.smoke.settings import Lab
 
@@ -22,6 +22,28 @@ _EMULATORS = ("qemu-x86_64", "qemu-aarch64", "wine")
 
 def choose(preset: Preset, lab: Lab) -> Launcher:
     """Raises NotRun, with the reason, where there is no way."""
+    launcher = _launcher(preset, lab)
+    if not preset.variants:
+        return launcher
+    # qemu is then the poorest CPU.
+    features = frozenset() if launcher.through == "qemu" else host.cpu_features(lab.lattices[preset.arch])
+    return _picking(launcher, ANY, next(each.config for each in preset.variants if each.features <= features))
+
+
+def choose_for_variant(variant: Preset, lab: Lab) -> Launcher:
+    """How to make an `any` binary compute on the CPU with this variant."""
+    launcher, backend = replace(_launcher(variant, lab), timed=False), backends.named(variant.backend)
+    if backend.option:
+        environment = {**launcher.environment, **backend.without_devices}
+        launcher = Launcher(host.cpu_name(), environment=environment, tools=launcher.tools, timed=False)
+    return _picking(launcher, variant.config, variant.config)
+
+
+def _picking(launcher: Launcher, cap: str, variant: str) -> Launcher:
+    return replace(launcher, environment={**launcher.environment, "LLAMAKE_CPU": cap}, variant=variant)
+
+
+def _launcher(preset: Preset, lab: Lab) -> Launcher:
     here, system, backend = Platform.here(), preset.platform.system, backends.named(preset.backend)
     lacking, is_native = _lacking(preset, lab, here), preset.os == here.os
     if is_native and backend.option:

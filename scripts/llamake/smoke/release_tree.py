@@ -1,6 +1,6 @@
 """What a release tree holds that can be smoke-tested."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from llamake import backends
 from llamake.base import layout
 from llamake.base.errors import LlamakeError
 from llamake.matrix.platforms import Platform
-from llamake.matrix.preset import Preset
+from llamake.matrix.preset import VARIANTS, Preset
 from llamake.presets.catalog import Catalog
 from llamake.release import manifest
 
@@ -38,7 +38,14 @@ def read(folder: Path, catalog: Catalog, patterns: Sequence[str]) -> ReleaseTree
     def verified(path: Path) -> Path:
         return listed[path.as_posix()].verified(folder) if listed else folder / path
 
-    presets = [_preset(path, catalog) for path in paths if path.suffix == ".zst" and len(path.parts) == 5]
+    def flags(path: Path) -> Mapping[str, str]:
+        return (listed[path.as_posix()].flags or {}) if listed else {}
+
+    presets = [
+        _preset(path, catalog, flags(path))
+        for path in paths
+        if path.suffix == ".zst" and len(path.parts) == 5
+    ]
     if not presets:
         raise LlamakeError(
             f"{folder} is no release tree: it has no ARCH/OS/BACKEND/CONFIG/llama-app.zst",
@@ -52,9 +59,12 @@ def read(folder: Path, catalog: Catalog, patterns: Sequence[str]) -> ReleaseTree
     return ReleaseTree({preset: verified(preset.file) for preset in presets}, kernels, listed is not None)
 
 
-def _preset(path: Path, catalog: Catalog) -> Preset:
+def _preset(path: Path, catalog: Catalog, flags: Mapping[str, str]) -> Preset:
     """A release from another lattice, or with other GPUs, may have presets that the catalog lacks."""
     arch, system, backend, config = path.parts[:4]
+    if codes := flags.get(VARIANTS):
+        siblings = (Path(arch, system, backend, code) for code in codes.split(","))
+        return Preset.joining([_preset(sibling, catalog, {}) for sibling in siblings])
     if known := catalog.presets.get(f"{arch}-{system}-{backend}-{config}"):
         return known
     # Another lattice cannot bring a new platform or backend. Each of these is an error if it is unknown.

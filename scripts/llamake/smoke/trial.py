@@ -41,6 +41,7 @@ def run(binary: Path, launcher: Launcher, lab: Lab) -> dict[str, Any]:
         for kind in dict.fromkeys(settings.quantisations):
             log.debug("%s on %s", kind, launcher.device)
             name = f"{kind}.gguf"
+            (folder / name).unlink(missing_ok=True)
             llama.quantise("source.gguf", name, kind)
             quantised = _check_weights(folder / name, source, kind)
             tolerance = settings.tolerance or TOLERANCES[kind] * (OWN_MODEL_FACTOR if settings.model else 1)
@@ -68,6 +69,7 @@ def _source(path: Path, lab: Lab) -> Model:
             f"there is no reference for {own}: it has {obstacle}",
             f"give a dense model in one file, of the architecture {' or '.join(PAIRS_NEIGHBOURS)}",
         )
+    path.unlink(missing_ok=True)
     path.symlink_to(own)
     return source
 

@@ -41,7 +41,13 @@ def component(job: Job, name: str) -> None:
 def link(job: Job, name: str) -> None:
     """Link a preset's components into its stripped binary, and keep the link map as its symbols."""
     preset, binary, symbols = job.catalog[name], layout.linked(name), layout.symbols(name)
-    linking = Link(preset, components.of(job.catalog.backend(preset), preset), job.tools, job.digests)
+    linking = Link(
+        preset,
+        components.of(job.catalog.backend(preset), preset),
+        job.catalog.lattices,
+        job.tools,
+        job.digests,
+    )
     job.has_read(linking.reads)
     job.make(linking.action, {"binary": binary, "symbols": symbols}, lambda: linking.replay(binary, symbols))
 

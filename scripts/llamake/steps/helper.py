@@ -38,7 +38,9 @@ def helper(job: Job, name: str) -> None:
 def _build(job: Job, wanted: Helper) -> None:
     """zig's runtime for its triple must be in place."""
     texts = (
-        sources.featcode(job.catalog.lattices) if wanted.program == "featcode" else sources.unzstd(job.tools)
+        sources.detecting("featcode.c", job.catalog.lattices)
+        if wanted.program == "featcode"
+        else sources.unzstd(job.tools)
     )
     action = sources.action(wanted, texts, job.tools, scratch := layout.scratch())
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from llamake.base import files, layout, process
+from llamake.base.errors import LlamakeError
 from llamake.cache.actions import Action
 from llamake.compiling import settings
 from llamake.graph import ownership, pipeline
@@ -32,6 +33,11 @@ def configure(job: Job, install_dir: str, folder: str) -> None:
     """Prepare a build folder of one's own, with the config of the last run."""
     preset = job.catalog["-".join(Path(install_dir).parts[-4:])]
     backend, additions, library = job.catalog.backend(preset), job.decided("additions"), not preset.is_probe
+    if preset.variants:
+        raise LlamakeError(
+            f"{preset.name} is a link of several builds, so it needs the workflow",
+            f"run `llamake run {preset.name}`, or give CMake a preset with a feature code",
+        )
     pipeline.check_buildable(job.catalog, preset, job.tools.overrides)
     ownership.check([preset.output])
     for name in ("source", *additions) if library else ():

@@ -17,7 +17,7 @@ class Toy(Backend):
     device_code = "toy"
     question = "probe"
 
-    def variants(self, lattice):
+    def configurations(self, lattice):
         return {config: {self.option: "ON", "TOY_MODEL": config} for config in self.configs}
 
     def probe_variables(self):

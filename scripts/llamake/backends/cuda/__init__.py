@@ -34,7 +34,7 @@ class Cuda(Backend):
     device_sections = (".nv_fatbin",)
     question = "probe"
 
-    def variants(self, lattice: Lattice) -> dict[str, dict[str, str]]:
+    def configurations(self, lattice: Lattice) -> dict[str, dict[str, str]]:
         return {
             config: {self.option: "ON", "GGML_STATIC": "ON", "CMAKE_CUDA_ARCHITECTURES": config}
             for config in self.configs

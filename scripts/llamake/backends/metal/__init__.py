@@ -27,7 +27,7 @@ class Metal(Backend):
     target_variables = ("CMAKE_OSX_ARCHITECTURES", "CMAKE_OSX_DEPLOYMENT_TARGET")
     question = "chip"
 
-    def variants(self, lattice: Lattice) -> dict[str, dict[str, str]]:
+    def configurations(self, lattice: Lattice) -> dict[str, dict[str, str]]:
         return {
             config: {
                 self.option: "ON",

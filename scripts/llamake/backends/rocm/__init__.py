@@ -40,7 +40,7 @@ class Rocm(Backend):
     def uses_rocwmma(self, config: str) -> bool:
         return config not in self.rocwmma_except and any(fnmatchcase(config, glob) for glob in self.rocwmma)
 
-    def variants(self, lattice: Lattice) -> dict[str, dict[str, str]]:
+    def configurations(self, lattice: Lattice) -> dict[str, dict[str, str]]:
         return {
             config: {
                 self.option: "ON",

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import ClassVar
 
 from llamake.backends.base import Backend
 from llamake.backends.devices import Bench, Launcher
@@ -23,6 +24,7 @@ class Vulkan(Backend):
     library_tools = ("glslc", "vulkan_headers", "spirv_headers")
     needs_shaders = True
     device_code = "spirv"
+    without_devices: ClassVar = {"GGML_VK_VISIBLE_DEVICES": ""}
 
     def probe_variables(self) -> dict[str, str]:
         return {}
