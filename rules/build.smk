@@ -1,5 +1,7 @@
 # Components, and each preset as a link of them.
 
+PACKED = "{arch}-{os}-{backend}-{config}"
+
 
 rule runtime:
     """Build zig's C or C++ runtime for one triple."""
@@ -11,7 +13,7 @@ rule runtime:
         "logs/runtime/{triple}-{language}.log",
     wildcard_constraints:
         language="c|cxx",
-    priority: 5
+    priority: lambda wildcards: 5 + pipeline.head_start(wildcards.triple, workflow.cores)
     threads: lambda wildcards: pipeline.fitting(8, sizing.RUNTIME)
     resources:
         mem_mb=lambda wildcards, threads, attempt: sizing.RUNTIME.mb(threads, attempt),
@@ -28,7 +30,7 @@ rule component:
         "build/components/{name}.tar",
     log:
         "logs/component/{name}.log",
-    priority: lambda wildcards: sizing.priority(pipeline.components[wildcards.name])
+    priority: lambda wildcards: pipeline.priority(wildcards.name, workflow.cores)
     group:
         lambda wildcards: sizing.group(pipeline.components[wildcards.name])
     threads: lambda wildcards: pipeline.threads(wildcards.name, workflow.cores)
@@ -52,6 +54,7 @@ rule link:
         layout.symbols("{preset}"),
     log:
         "logs/link/{preset}.log",
+    priority: lambda wildcards: pipeline.head_start(wildcards.preset, workflow.cores)
     group:
         sizing.GROUP
     resources:
@@ -70,6 +73,7 @@ rule audit_binary:
         layout.audit_verdict("{preset}"),
     log:
         "logs/audit/{preset}.log",
+    priority: lambda wildcards: pipeline.head_start(wildcards.preset, workflow.cores)
     group:
         sizing.GROUP
     resources:
@@ -82,13 +86,14 @@ rule audit_binary:
 rule pack:
     """Compress one audited binary into the release tree."""
     input:
-        layout.linked("{arch}-{os}-{backend}-{config}"),
-        layout.audit_verdict("{arch}-{os}-{backend}-{config}"),
-        lambda wildcards: pipeline.packed_shaders("{arch}-{os}-{backend}-{config}".format_map(wildcards)),
+        layout.linked(PACKED),
+        layout.audit_verdict(PACKED),
+        lambda wildcards: pipeline.packed_shaders(PACKED.format_map(wildcards)),
     output:
         "output/{arch}/{os}/{backend}/{config}/{file}.zst",
     log:
         "logs/pack/{arch}-{os}-{backend}-{config}-{file}.log",
+    priority: lambda wildcards: pipeline.head_start(PACKED.format_map(wildcards), workflow.cores)
     group:
         sizing.GROUP
     threads: lambda wildcards: pipeline.pack_threads(wildcards.backend, wildcards.config)

@@ -28,6 +28,7 @@ rule smoke_binary:
         layout.smoke_verdict("{preset}"),
     log:
         "logs/smoke/{preset}.log",
+    priority: lambda wildcards: pipeline.head_start(wildcards.preset, workflow.cores)
     group:
         lambda wildcards: pipeline.smoke_group(wildcards.preset)
     threads: lambda wildcards: pipeline.smoke_threads(wildcards.preset)

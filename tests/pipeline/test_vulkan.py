@@ -7,7 +7,7 @@ import pytest
 
 from llamake.base import files, layout
 from llamake.tooling.tools import Tools
-from workspace import SHADERS, VULKAN, Workspace
+from workspace import BASELINE, SHADERS, VULKAN, Workspace
 
 SECOND = "x86_64-linux-vulkan-ylkkk"
 
@@ -33,6 +33,13 @@ def test_shaders_are_compiled_once_and_then_only_where_edited(vulkan_work):
         "component/ggml-vulkan-x86_64-linux-gnu"
     }
     assert work.packed(VULKAN).read_bytes() != before
+
+
+def test_on_a_small_machine_the_cpu_binary_is_ready_before_work_for_vulkan_begins(vulkan_work):
+    work = vulkan_work
+    work.run("build", cores=1, presets=[VULKAN, BASELINE])
+    later = ("variants", "component/core-x86_64-linux-gnu", "component/ggml-cpu-x86_64-linux-gnu-kkkkk")
+    assert work.steps[f"pack/{BASELINE}"]["end"] <= min(work.steps[name]["start"] for name in later)
 
 
 def test_an_old_glslc_is_an_error_unless_config_accepts_the_loss(vulkan_work, tmp_path):

@@ -140,6 +140,20 @@ class Pipeline:
             *(embedding.FILES.values() if part.needs_shaders else []),
         ]
 
+    @functools.cached_property
+    def _for_the_cpu(self) -> set[str]:
+        """The names of the selected CPU presets, of their components and of their triples."""
+        presets = [preset for preset in self.selected if not self.catalog.backend(preset).option]
+        parts = {part for preset in presets for part in components.of(self.catalog.backend(preset), preset)}
+        triples = {triple for part in parts for triple, _ in part.target.runtimes("c")}
+        return {preset.name for preset in presets} | {part.name for part in parts} | triples
+
+    def head_start(self, name: str, cores: int) -> int:
+        return sizing.head_start(cores) if name in self._for_the_cpu else 0
+
+    def priority(self, name: str, cores: int) -> int:
+        return sizing.priority(self.components[name]) + self.head_start(name, cores)
+
     def threads(self, name: str, cores: int) -> int:
         part = self.components[name]
         return self.fitting(sizing.threads(part, cores, len(self.selected)), sizing.cost(part).memory)

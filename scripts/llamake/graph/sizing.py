@@ -57,6 +57,14 @@ def priority(part: Component) -> int:
     return {Kind.CORE: 3, Kind.LIBRARY: 2}.get(part.kind, 1)
 
 
+def head_start(cores: int) -> int:
+    """What the jobs of a CPU preset add to their priority, so that it can be used while the rest is built.
+
+    A few cores are kept busy in any order. Many are not, unless every long job starts early.
+    """
+    return 10 if cores <= _FEWEST_CORE_THREADS else 0
+
+
 def cost(part: Component) -> Cost:
     return _KERNELS if part.shards > 1 else _COSTS[part.kind]
 
