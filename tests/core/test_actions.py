@@ -8,11 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llamake.base import files
+from llamake.base import files, layout
 from llamake.base.digests import Digests
 from llamake.cache import actions
-from llamake.cache.actions import Action, Places, Runner, Unseen
+from llamake.cache.actions import Action, Places, Result, Runner, Unseen
 from llamake.cache.store import Store
+from llamake.graph.job import Job
 
 
 def test_only_the_variables_let_through_enter_a_key(monkeypatch):
@@ -92,3 +93,16 @@ def test_another_disassembler_changes_the_keys_of_llamakes_own_steps(tmp_path):
     assert code() == actions.own_code()
     (tmp_path / "iced_x86-9.dist-info").mkdir()
     assert code() != actions.own_code()
+
+
+def test_each_action_of_a_job_is_compared_with_its_own_last_time(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def changed(binary):
+        job = Job("smoke")
+        for variant in ("kkkkk", "ylkkk"):
+            job.report({"binary": binary, "variant": variant}, [Result(False)])
+        job.record()
+        return files.read_json(layout.JOURNAL / "smoke.json", {})["changed"]
+
+    assert (changed("one"), changed("two")) == ([], ["binary"])

@@ -159,7 +159,8 @@ class Job:
 
         Of `reads`, only a file that was read both times counts: another input made it read the others.
         """
-        results, path = list(results), layout.BUILD / "inputs" / f"{self.name}.json"
+        # A job may report several times, as for each variant that it smokes.
+        results, path = list(results), layout.BUILD / "inputs" / f"{self.name}.{len(self._hits)}.json"
         now = {"inputs": dict(_flatten(inputs)), "reads": dict(_flatten(reads or {}))}
         cached = all(result.cached for result in results)
         before = now if cached else files.read_json(path, now)
@@ -204,7 +205,7 @@ class Job:
             "start": round(self._start, 2),
             "end": round(time.time(), 2),
             "saved_s": round(self._saved_s, 2),
-            "changed": self._changed,
+            "changed": list(dict.fromkeys(self._changed)),
             "counts": self._counts,
             "error": error,
         }
