@@ -48,6 +48,7 @@ def main() -> None:
         print(f"{label} {name}: {outcome}")
         return outcome
 
+    edit("an edit to", "README.md", "llama.cpp", f"llama.cpp {number}")
     edit("a comment in", f"{FOLDER}/scale.comp", "void main", f"// {number}\nvoid main")
     edit(
         "an edit to", f"{FOLDER}/scale.comp", "void main() {", f"void main() {{ if (p.ne == {number}) return;"

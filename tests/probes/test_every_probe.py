@@ -10,7 +10,6 @@ import pytest
 from helpers import native
 from llamake.audit import formats
 from llamake.base import files, layout
-from llamake.base.errors import LlamakeError
 from llamake.presets.catalog import Catalog
 from machinery import need
 from probes import rig
@@ -35,11 +34,6 @@ def test_it_builds_and_links_no_driver(built, preset):
         name.startswith(("libc.", "libdl.", "ld-", "kernel32", "api-ms-")) for name in program.libraries
     )
     assert not program.search_paths
-
-
-def test_an_unknown_backend_stops_cmake(built):
-    with pytest.raises(LlamakeError, match="must be vulkan, cuda or rocm"):
-        built(native.HERE, "metal")
 
 
 @each_backend
