@@ -21,6 +21,7 @@ def test_shaders_are_compiled_once_and_then_only_where_edited(vulkan_work):
     assert work.says(VULKAN, env={"LD_LIBRARY_PATH": str(loader)})["backend"] == "vulkan"
 
     work.edit(f"{SHADERS}/scale.comp", "void main", "// A comment.\nvoid main")
+    work = work.beside("other")
     work.run("build", presets=presets)
     assert work.built == {"ggml_shaders"}
     assert work.steps["ggml_shaders"]["counts"] == {"compiled": 3, "reused": 1}
