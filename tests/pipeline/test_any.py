@@ -30,10 +30,12 @@ VARIANT = r"""
 #include <cstdio>
 #include "level.h"
 static int started = printf("started_%s=yes\n", level());
-extern "C" void fail() { throw level(); }
+extern "C" void fail() {
 #ifdef __ARM_FEATURE_DOTPROD
-extern "C" void kernel() { __asm__("sdot v0.4s, v1.16b, v2.16b"); }
+    __asm__ volatile("sdot v0.4s, v1.16b, v2.16b" ::: "v0");
 #endif
+    throw level();
+}
 """
 CORE = r"""
 #include <cstdio>
