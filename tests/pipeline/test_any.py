@@ -108,6 +108,10 @@ def test_it_picks_the_best_variant_that_the_cpu_and_the_cap_allow(work):
 @pytest.mark.cross
 def test_on_windows(tmp_path):
     work, preset = Workspace.under(tmp_path, ["x86_64-windows-gnu"]), "x86_64-windows-cpu-any"
+    # As llama.cpp names it there.
+    work.edit(
+        "CMakeLists.txt", "add_executable", 'set_property(TARGET ggml-cpu PROPERTY PREFIX "")\nadd_executable'
+    )
     work.run(preset, **with_variants(work))
     (tmp_path / "wine").mkdir()
     with native.wine(tmp_path / "wine") as wine:

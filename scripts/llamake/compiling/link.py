@@ -53,7 +53,8 @@ class Link:
         inputs: dict[str, object] = {}
         if preset.variants:
             self._pick = dispatch.sources(preset, lattices)
-            self._library = next(word for word in command if Path(word).stem == "libggml-cpu")
+            cpu = next(part for part in parts if part.kind is Kind.CPU)
+            self._library = next(filter(cpu.owns, command))
             at = command.index(self._library)
             command[at:] = [
                 *dispatch.link_inputs(preset),
