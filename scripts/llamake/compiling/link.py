@@ -37,10 +37,8 @@ class Link:
         self._preset, self._parts, self._folder = preset, parts, layout.scratch()
         recorded = next(filter(None, (archives.read(part.archive, _RECIPE) for part in reversed(parts))))
         self._recipe = recipe = Recipe(**json.loads(recorded))
-        places, programs = (
-            settings.places(self._folder, tools.places(recipe.tools)),
-            settings.folder(self._folder),
-        )
+        places = settings.places(self._folder, tools.places(recipe.tools))
+        programs = settings.folder(self._folder)
         command = [places.filled(word) for word in recipe.command]
         named = reads.named_in(command, self._folder) | reads.libraries_named_in(command, self._folder)
         self.reads = [
