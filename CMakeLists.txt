@@ -24,6 +24,8 @@ set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
 
 project(llamake C)
 
+set(LLAMAKE_SUPPORT "${LLAMAKE_WORKFLOW}/scripts/support")
+
 # Keeps a folder's name out of the binary. ccache hands the compiler relative paths, so both spellings are mapped.
 function(llamake_hide_folder folder)
     file(RELATIVE_PATH relative "${CMAKE_BINARY_DIR}" "${folder}")
@@ -43,6 +45,16 @@ foreach(tool IN LISTS LLAMAKE_LIBRARY_TOOLS)
     endif()
 endforeach()
 
+# Adds a file of scripts/support to a target.
+function(llamake_add_support target name)
+    target_sources(${target} PRIVATE "${LLAMAKE_SUPPORT}/${name}")
+    # Or else its object is named by the path of llamake's folder, which would enter the key.
+    set_property(SOURCE "${LLAMAKE_SUPPORT}/${name}" TARGET_DIRECTORY ${target} PROPERTY OBJECT_NAME llamake-${name})
+endfunction()
+
+include(CheckSymbolExists)
+check_symbol_exists(__GLIBC__ stdlib.h LLAMAKE_HAS_GLIBC)
+
 if(LLAMA_INSTALL_PROBE)
     add_subdirectory("${LLAMAKE_WORKFLOW}/scripts/probes" probe)
     set(program probe)
@@ -50,6 +62,12 @@ else()
     enable_language(CXX ASM)
     include("${LLAMAKE_WORKFLOW}/toolchains/llama.cmake")
     set(program llama-app)
+endif()
+
+if(LLAMAKE_OS STREQUAL "linux" AND NOT LLAMAKE_HAS_GLIBC)
+    llamake_add_support(${program} smashed.c)
+    set_property(SOURCE "${LLAMAKE_SUPPORT}/smashed.c" TARGET_DIRECTORY ${program} PROPERTY COMPILE_OPTIONS -fdata-sections)
+    target_link_options(${program} PRIVATE -Wl,--wrap=__stack_chk_fail)
 endif()
 
 file(GENERATE OUTPUT "${CMAKE_BINARY_DIR}/llamake/program.txt"

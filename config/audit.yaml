@@ -147,11 +147,13 @@ architectures:
 
 # The first glob that matches a preset's name gives its rule.
 linking:
-  "*-linux-cpu-*": {}
+  "*-linux-cpu-*":
+    protections: &elf [aslr, dep, relro, stack_protector, stack_size, build_id]
   "*-linux-*-probe":
     <<: &glibc
       loaders: [/lib64/ld-linux-x86-64.so.2, /lib/ld-linux-aarch64.so.1]
       glibc: "2.28"
+      protections: *elf
     libraries: &libc ["lib[cm].so.6", libdl.so.2, libpthread.so.0, librt.so.1, libutil.so.1, libresolv.so.2,
       "ld-linux-*"]
   "*-linux-vulkan-*":
@@ -171,15 +173,19 @@ linking:
     device_code: rocm
     foreign_paths: ["/usr/*", "/opt/rocm*"]
   "*-windows-*-probe":
+    protections: &pe [aslr, dep, stack_protector, stack_size]
     libraries: &windows ["api-ms-win-*.dll", advapi32.dll, bcrypt.dll, crypt32.dll, dbghelp.dll, iphlpapi.dll,
       kernel32.dll, msvcrt.dll, ntdll.dll, ole32.dll, psapi.dll, secur32.dll, shell32.dll, shlwapi.dll,
       ucrtbase.dll, user32.dll, userenv.dll, winmm.dll, ws2_32.dll]
   "*-windows-cpu-*":
+    protections: *pe
     libraries: *windows
   "*-windows-vulkan-*":
+    protections: *pe
     libraries: [*windows, vulkan-1.dll]
     device_code: spirv
   "*-freebsd-cpu-*":
+    protections: *elf
     loaders: /libexec/ld-elf.so.1
     libraries: [libc.so.7, libm.so.5, libthr.so.3, libdl.so.1, librt.so.1, "libutil.so.*", libexecinfo.so.1,
       libsys.so.7, ld-elf.so.1]

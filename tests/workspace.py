@@ -8,6 +8,7 @@ from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
 import zstandard
 
 from llamake import cli
@@ -57,10 +58,8 @@ def copy_of_llamake(folder):
     return copy, {"PYTHONPATH": str(copy / "scripts")}
 
 
-def _says(binary, env=None):
-    return dict(
-        line.split("=", 1) for line in subprocess.check_output([binary], text=True, env=env).splitlines()
-    )
+def _says(*command, env=None):
+    return dict(line.split("=", 1) for line in subprocess.check_output(command, text=True, env=env).splitlines())
 
 
 @dataclass
@@ -135,7 +134,14 @@ class Workspace:
         with zstandard.open(self.packed(preset)) as file:
             binary.write_bytes(file.read())
         binary.chmod(0o755)
-        return _says(binary, env)
+        return _says(binary, env=env)
+
+    def says_within(self, root, env=None):
+        """What the static binary prints where this folder is the whole file system."""
+        if os.geteuid():
+            pytest.skip("only root can change the root folder")
+        shutil.copy(self.folder / layout.linked(BASELINE), root / "llama")
+        return _says(shutil.which("chroot"), root, "/llama", env=env)
 
     def relink(self, component):
         """What the binary prints after the steps from the source to the link. Snakemake is not started."""

@@ -2,6 +2,7 @@
 # nothing in it depends on the machine.
 include("${CMAKE_CURRENT_LIST_DIR}/base.cmake")
 
+set(LLAMAKE_IS_ZIG ON)
 set(CMAKE_SYSTEM_NAME ${LLAMAKE_SYSTEM})
 set(CMAKE_SYSTEM_PROCESSOR ${LLAMAKE_ARCH})
 

@@ -4,6 +4,14 @@
 function(llamake_feature_flags result)
     # clang takes SVE with SME for SVE2, and emits that outside streaming mode. llama.cpp has no SME code to lose.
     string(REPLACE "+sve+sme" "+sve" flags "${LLAMA_INSTALL_FLAGS}")
+    if(NOT LLAMAKE_IS_ZIG)
+        # The lattice has zig's spelling.
+        string(REPLACE "-march=x86_64" "-march=x86-64" flags "${flags}")
+        string(REPLACE "x86-64_v" "x86-64-v" flags "${flags}")
+        string(REGEX REPLACE "-mcpu=generic\\+v([0-9])_([0-9])a" "-march=armv\\1.\\2-a" flags "${flags}")
+        string(REGEX REPLACE "-mcpu=generic\\+v([0-9])a" "-march=armv\\1-a" flags "${flags}")
+        string(REPLACE "+fullfp16" "+fp16" flags "${flags}")
+    endif()
     separate_arguments(flags UNIX_COMMAND "${flags}")
     set(${result} "${flags}" PARENT_SCOPE)
 endfunction()
@@ -45,15 +53,9 @@ function(llamake_give_features target flags)
     list(FILTER kernel_flags INCLUDE REGEX "${kernel_features}")
     list(FILTER flags EXCLUDE REGEX "${kernel_features}")
     target_compile_options(${target} PRIVATE ${flags})
-    if(NOT kernel_flags)
+    if(NOT kernel_flags AND NOT "-mavx2" IN_LIST flags)
         return()
     endif()
-
-    # -mamx-int8 defines __AMX_INT8__.
-    list(TRANSFORM kernel_flags REPLACE "^-m(.*)$" "__\\1__" OUTPUT_VARIABLE macros)
-    list(TRANSFORM macros REPLACE "-" "_")
-    list(TRANSFORM macros TOUPPER)
-    list(JOIN macros "|" pattern)
 
     get_target_property(home ${target} SOURCE_DIR)
     get_target_property(sources ${target} SOURCES)
@@ -62,8 +64,10 @@ function(llamake_give_features target flags)
     list(FILTER sources EXCLUDE REGEX "\\.h$")
     foreach(source IN LISTS sources)
         cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY "${home}" NORMALIZE)
-        llamake_mentions(tested "${source}" "${pattern}" "${folders}")
+        llamake_mentions(tested "${source}" "__(AVX[0-9]*VNNI[A-Z0-9]*|AVX512VBMI|AMX_[A-Z0-9]+)__" "${folders}")
         if(tested)
+            # In no batch, with these flags or without, so that the batches are the same too.
+            set_property(SOURCE "${source}" TARGET_DIRECTORY ${target} PROPERTY LLAMAKE_ALONE ON)
             set_property(SOURCE "${source}" TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS ${kernel_flags})
         endif()
     endforeach()
@@ -79,5 +83,24 @@ function(llamake_copy_quantizers target flags)
         target_sources(${target} PRIVATE "${source}")
         set_property(SOURCE "${source}" TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS
             "$<$<STREQUAL:$<TARGET_PROPERTY:NAME>,${target}>:-ffp-contract=off>")
+    endif()
+endfunction()
+
+# docs/benchmarks.md, "Inference", has what these gain.
+function(llamake_tune_kernels target flags)
+    # The kernels take no text from outside, and some are called for every few numbers.
+    target_compile_options(${target} PRIVATE -fno-stack-protector)
+    if(NOT LLAMAKE_ARCH STREQUAL "x86_64" OR NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+        return()
+    endif()
+    target_compile_options(${target} PRIVATE -fomit-frame-pointer)
+    get_target_property(home ${target} SOURCE_DIR)
+    # Unrolling the AMX kernels' loops overwhelms clang.
+    set_property(SOURCE "${home}/ggml-cpu/amx/mmq.cpp" TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS
+        -fno-unroll-loops)
+    if("-mavx2" IN_LIST flags AND NOT "-mavx512f" IN_LIST flags)
+        # tinyBLAS fills all 16 registers. clang's usual order of instructions needs more, so it spills in the inner loop.
+        set_property(SOURCE "${home}/ggml-cpu/llamafile/sgemm.cpp" TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS
+            -mllvm -enable-misched=false -mllvm -pre-RA-sched=list-burr -include "${LLAMAKE_SUPPORT}/kernels.h")
     endif()
 endfunction()

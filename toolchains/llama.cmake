@@ -31,6 +31,11 @@ if(LLAMAKE_TLS)
     include("${CMAKE_CURRENT_LIST_DIR}/tls.cmake")
 endif()
 
+# glibc 2.28 cannot start a child in another folder with posix_spawn, which subprocess.h would answer with ENOSYS.
+if(LLAMAKE_HAS_GLIBC)
+    add_compile_definitions(SUBPROCESS_SPAWN_VIA_FORK=1)
+endif()
+
 add_subdirectory("${LLAMAKE_SOURCE}" llama.cpp EXCLUDE_FROM_ALL)
 
 foreach(target IN ITEMS llama-app ggml-cpu)
@@ -43,38 +48,38 @@ if(NOT LLAMA_INSTALL_WHOLE_PROGRAM)
     llamake_copy_quantizers(ggml-cpu "${feature_flags}")
     llamake_give_features(ggml-cpu "${feature_flags}")
 endif()
+llamake_tune_kernels(ggml-cpu "${feature_flags}")
 
-# ccache drops `.` and `..` from include folders, which shows in __FILE__. So a build without it must too.
-function(llamake_tidy_includes folder)
+# The targets of this folder, and of those below it.
+function(llamake_targets result folder)
     get_directory_property(targets DIRECTORY "${folder}" BUILDSYSTEM_TARGETS)
-    foreach(target IN LISTS targets)
-        foreach(property IN ITEMS INCLUDE_DIRECTORIES INTERFACE_INCLUDE_DIRECTORIES INTERFACE_SYSTEM_INCLUDE_DIRECTORIES)
-            get_property(includes TARGET ${target} PROPERTY ${property})
-            set(tidy "")
-            foreach(include IN LISTS includes)
-                if(include MATCHES "^(\\$<BUILD_INTERFACE:)?(/[^<>]*)(>?)$")
-                    get_filename_component(path "${CMAKE_MATCH_2}" ABSOLUTE)
-                    set(include "${CMAKE_MATCH_1}${path}${CMAKE_MATCH_3}")
-                endif()
-                list(APPEND tidy "${include}")
-            endforeach()
-            if(includes)
-                set_property(TARGET ${target} PROPERTY ${property} "${tidy}")
-            endif()
-        endforeach()
-    endforeach()
     get_directory_property(children DIRECTORY "${folder}" SUBDIRECTORIES)
     foreach(child IN LISTS children)
-        llamake_tidy_includes("${child}")
+        llamake_targets(below "${child}")
+        list(APPEND targets ${below})
     endforeach()
+    set(${result} "${targets}" PARENT_SCOPE)
 endfunction()
 
-llamake_tidy_includes("${LLAMAKE_SOURCE}")
+llamake_targets(targets "${LLAMAKE_SOURCE}")
 
-# Unrolling the AMX kernels' loops overwhelms clang.
-get_target_property(ggml_folder ggml-cpu SOURCE_DIR)
-set_property(SOURCE "${ggml_folder}/ggml-cpu/amx/mmq.cpp"
-    TARGET_DIRECTORY ggml-cpu APPEND PROPERTY COMPILE_OPTIONS -fno-unroll-loops)
+# ccache drops `.` and `..` from include folders, which shows in __FILE__. So a build without it must too.
+foreach(target IN LISTS targets)
+    foreach(property IN ITEMS INCLUDE_DIRECTORIES INTERFACE_INCLUDE_DIRECTORIES INTERFACE_SYSTEM_INCLUDE_DIRECTORIES)
+        get_property(includes TARGET ${target} PROPERTY ${property})
+        set(tidy "")
+        foreach(include IN LISTS includes)
+            if(include MATCHES "^(\\$<BUILD_INTERFACE:)?(/[^<>]*)(>?)$")
+                get_filename_component(path "${CMAKE_MATCH_2}" ABSOLUTE)
+                set(include "${CMAKE_MATCH_1}${path}${CMAKE_MATCH_3}")
+            endif()
+            list(APPEND tidy "${include}")
+        endforeach()
+        if(includes)
+            set_property(TARGET ${target} PROPERTY ${property} "${tidy}")
+        endif()
+    endforeach()
+endforeach()
 
 if(LLAMAKE_SHADERS)
     # The workflow compiled the shaders once, for every target: use those instead of upstream's hex arrays.
@@ -91,4 +96,16 @@ endif()
 
 if(LLAMAKE_UI)
     include("${CMAKE_CURRENT_LIST_DIR}/ui.cmake")
+endif()
+
+if(LLAMAKE_OS STREQUAL "linux")
+    include("${CMAKE_CURRENT_LIST_DIR}/threads.cmake")
+endif()
+
+# Last, since it leaves out each file that has been given options of its own.
+include("${CMAKE_CURRENT_LIST_DIR}/batches.cmake")
+if(LLAMAKE_ONLY_TARGET)
+    llamake_batch(${LLAMAKE_ONLY_TARGET})
+else()
+    llamake_batch("${targets}")
 endif()

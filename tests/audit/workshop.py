@@ -46,6 +46,8 @@ _PREAMBLES = {
     "x86_64": ".intel_syntax noprefix",
     "aarch64": ".arch armv9.4-a+sme+sve2+fp16+fp16fml+memtag+gcs+aes+sha3",
 }
+HARDENED = ("-pie", "--build-id", "-z", "now", "-z", "stack-size=8388608")
+_PROTECTOR = '.data\n.asciz "stack smashing detected"\n'
 _FREEBSD_NOTE = '.section .note.tag,"a",%note\n.balign 4\n.long 8, 4, 1\n.asciz "FreeBSD"\n.long 1400000\n'
 
 
@@ -96,24 +98,26 @@ class Workshop:
         self.zig("clang", "-target", triple, "-c", source.name, "-o", output)
         return output
 
-    def _program(self, code, data, entry="_start", typed=True):
+    def _program(self, code, data, entry="_start", typed=True, protector=True, variants=()):
         text = f".text\n.globl {entry}\n{entry}:\nret\n.globl hot_loop\n"
         body = "hot_loop:\n" + "\n".join(code) + "\nret\n"
         text += f".type hot_loop,%function\n{body}.size hot_loop,.-hot_loop\n" if typed else body
         for section, content in (data or {}).items():
             text += f'.section {section},"a"\n.incbin "{self.file(".bin", content).name}"\n'
-        return text
+        for variant in variants:
+            text += "\n".join([f'.section {variant.section},"ax"', *telling(variant.features), "ret\n"])
+        return text + _PROTECTOR * protector
 
-    def elf(self, code=(), arch="x86_64", data=None, needs=None, link=(), freebsd=False, strip=True):
+    def elf(self, code=(), arch="x86_64", data=None, needs=None, link=(), freebsd=False, strip=True, **how):
         """`needs` gives each library a symbol version, or None. The link map is beside the result."""
         calls, libraries = [], []
         for index, (name, version) in enumerate((needs or {}).items()):
             calls.append(f"{'call' if arch == 'x86_64' else 'bl'} import{index}")
             libraries.append(self._library(arch, name, f"import{index}", version))
-        source = self._program([*code, *calls], data) + _FREEBSD_NOTE * freebsd
+        source = self._program([*code, *calls], data, **how) + _FREEBSD_NOTE * freebsd
         loader = ["--dynamic-linker", "/libexec/ld-elf.so.1" if freebsd else LOADERS[arch]] if needs else []
         output = self.file("")
-        options = [*loader, *link, *["-s"] * strip, "--print-map", "-o", output]
+        options = [*loader, *HARDENED, *link, *["-s"] * strip, "--print-map", "-o", output]
         link_map = self.zig("ld.lld", self.assemble(f"{arch}-linux", source).name, *libraries, *options)
         output.with_suffix(".map").write_bytes(link_map)
         return output
@@ -132,7 +136,7 @@ class Workshop:
             self.zig("dlltool", "-m", machine, "-d", exports, "-l", library := self.file(".lib"))
             inputs += [library, f"-include:import{index}"]
         output = self.file(".exe")
-        self.zig("lld-link", "-entry:_start", "-subsystem:console", f"-out:{output}", *inputs, *link)
+        self.zig("lld-link", "-entry:_start", "-subsystem:console", "-stack:8388608", f"-out:{output}", *inputs, *link)
         return output
 
     def macho(self, code=(), link=()):

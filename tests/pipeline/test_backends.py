@@ -103,3 +103,12 @@ def test_a_second_cuda_architecture_builds_only_its_own_kernels(work):
     outputs = [line.split()[1] for line in plan.splitlines() if line.startswith("    output:")]
     assert outputs
     assert all("80" in output for output in outputs)
+
+
+@pytest.mark.parametrize("name", ["x86_64-linux-cuda-90", "aarch64-linux-cuda-90", "x86_64-linux-rocm-gfx1100"])
+def test_cuda_and_rocm_presets_hold_the_cpu_variants_of_any(catalog, name):
+    preset = catalog[name]
+    parts = components.of(catalog.backend(preset), preset)
+    flags = [part.variables["LLAMA_INSTALL_FLAGS"] for part in parts if part.kind is components.Kind.CPU]
+    assert flags == [variant.flags for variant in catalog[f"{preset.platform}-cpu-any"].variants]
+    assert not preset.features

@@ -96,13 +96,14 @@ def test_the_quantizers_of_ggml_base_get_a_presets_flags_and_round_alike(work):
     assert plain["rest"] == vectorised["rest"] == "0"
 
 
-def compiler_flags(preset, folder):
+def compiler_flags(preset, folder, is_zig=True):
+    given = [f"-DLLAMA_INSTALL_FLAGS={preset.flags}", f"-DLLAMAKE_IS_ZIG={is_zig}"]
     script = folder / "flags.cmake"
     script.write_text(
         f"include({settings.quote(str(layout.TOOLCHAINS / 'features.cmake'))})\n"
         'llamake_feature_flags(flags)\nmessage("${flags}")\n'
     )
-    command = [Tools.default().path("cmake"), f"-DLLAMA_INSTALL_FLAGS={preset.flags}", "-P", script]
+    command = [Tools.default().path("cmake"), *given, "-P", script]
     return subprocess.run(command, check=True, capture_output=True, text=True).stderr.strip().split(";")
 
 
@@ -127,3 +128,16 @@ def test_sve_with_sme_does_not_bring_sve2(catalog, tmp_path):
 @pytest.mark.parametrize("name", ["aarch64-linux-cpu-qm", "aarch64-linux-cpu-qn", "x86_64-linux-cpu-knxzq"])
 def test_other_presets_keep_their_flags(catalog, tmp_path, name):
     assert compiler_flags(catalog[name], tmp_path) == catalog[name].flags.split()
+
+
+@pytest.mark.parametrize(
+    ("name", "first"),
+    [
+        ("x86_64-linux-cpu-kkkkk", "-march=x86-64"),
+        ("x86_64-linux-cpu-ylkkk", "-march=x86-64-v3"),
+        ("aarch64-linux-cpu-nk", "-march=armv8.2-a+fp16+dotprod"),
+        ("aarch64-linux-cpu-ql", "-march=armv9-a+fp16+dotprod+i8mm+sve+sve2"),
+    ],
+)
+def test_other_compilers_get_their_own_spelling(catalog, tmp_path, name, first):
+    assert compiler_flags(catalog[name], tmp_path, is_zig=False)[0] == first

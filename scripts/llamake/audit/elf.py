@@ -4,13 +4,15 @@ import mmap
 from pathlib import Path
 from typing import Any
 
-from elftools.elf.constants import SH_FLAGS
+from elftools.elf.constants import P_FLAGS, SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from llamake.base.program import Program, Section, Symbol
+from llamake.matrix.platforms import STACK_BYTES
 
 _ARCHS = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64"}
 _SYSTEMS = {"ELFOSABI_SYSV": "linux", "ELFOSABI_LINUX": "linux"}
+_BINDING_NOW = {"DT_FLAGS": 8, "DT_FLAGS_1": 1}
 _NOTE_OWNERS = {"FreeBSD", "NetBSD", "OpenBSD", "DragonFly", "Android"}
 
 
@@ -31,6 +33,7 @@ def _program(elf: Any, data: mmap.mmap) -> Program:
         program.libraries += [tag.needed for tag in segment.iter_tags("DT_NEEDED")]
         program.search_paths += [tag.runpath for tag in segment.iter_tags("DT_RUNPATH")]
         program.search_paths += [tag.rpath for tag in segment.iter_tags("DT_RPATH")]
+    program.protections = _protections(elf)
     program.versions = _versions(elf)
     program.symbols = [
         Symbol(symbol["st_value"], symbol["st_size"], symbol.name)
@@ -39,6 +42,22 @@ def _program(elf: Any, data: mmap.mmap) -> Program:
         if symbol["st_info"]["type"] == "STT_FUNC"
     ]
     return program
+
+
+def _protections(elf: Any) -> set[str]:
+    stacks = list(elf.iter_segments("PT_GNU_STACK"))
+    tags = [tag.entry for segment in elf.iter_segments("PT_DYNAMIC") for tag in segment.iter_tags()]
+    binds_now = any(tag.d_tag == "DT_BIND_NOW" or tag.d_val & _BINDING_NOW.get(tag.d_tag, 0) for tag in tags)
+    notes = [note["n_type"] for segment in elf.iter_segments("PT_NOTE") for note in segment.iter_notes()]
+    both = P_FLAGS.PF_W | P_FLAGS.PF_X
+    has = {
+        "aslr": elf["e_type"] == "ET_DYN",
+        "dep": stacks and not any(segment["p_flags"] & both == both for segment in elf.iter_segments()),
+        "relro": list(elf.iter_segments("PT_GNU_RELRO")) and (binds_now or not tags),
+        "stack_size": any(stack["p_memsz"] >= STACK_BYTES for stack in stacks),
+        "build_id": "NT_GNU_BUILD_ID" in notes,
+    }
+    return {name for name, holds in has.items() if holds}
 
 
 def _system(elf: Any) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pefile
 
 from llamake.base.program import Program, Section
+from llamake.matrix.platforms import STACK_BYTES
 
 _ARCHS = {0x8664: "x86_64", 0xAA64: "aarch64"}
 _IMPORTS = ("IMPORT", "DELAY_IMPORT")
@@ -35,4 +36,13 @@ def read(path: Path, data: mmap.mmap) -> Program:
         for name in _IMPORTS
         for entry in getattr(pe, f"DIRECTORY_ENTRY_{name}", [])
     ]
-    return Program(data, "PE", arch, "windows", runs, sections, libraries)
+    options = pe.OPTIONAL_HEADER
+    has = {
+        "aslr": options.IMAGE_DLLCHARACTERISTICS_DYNAMIC_BASE
+        and options.IMAGE_DLLCHARACTERISTICS_HIGH_ENTROPY_VA
+        and not header.IMAGE_FILE_RELOCS_STRIPPED,
+        "dep": options.IMAGE_DLLCHARACTERISTICS_NX_COMPAT,
+        "stack_size": options.SizeOfStackReserve >= STACK_BYTES,
+    }
+    protections = {name for name, holds in has.items() if holds}
+    return Program(data, "PE", arch, "windows", runs, sections, libraries, protections=protections)

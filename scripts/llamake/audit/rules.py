@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from llamake import backends
+from llamake.audit import hardening
 from llamake.backends.base import Backend
 from llamake.base import documents, layout
 from llamake.base.documents import Folded, Listed, Strict, UserPath, Word, Words
@@ -44,6 +45,13 @@ def _squeezed(name: str) -> str:
     return re.sub(r"[_.-]", "", name)
 
 
+def _protection(name: str) -> str:
+    if name not in hardening.MISSING:
+        raise ValueError(f'there is no protection "{name}"\nthere are {", ".join(hardening.MISSING)}')
+    return name
+
+
+Protections = Annotated[list[Annotated[Word, AfterValidator(_protection)]], Listed]
 Glibc = Annotated[str, Folded, AfterValidator(_glibc_version)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 Sets = Annotated[list[Annotated[Word, AfterValidator(_squeezed)]], Listed]
@@ -78,6 +86,7 @@ class AuditSettings(Strict):
     """A higher ceiling: for all presets, or by a glob over their names."""
     libraries: Annotated[list[str], Listed] = Field(default_factory=list)
     exceptions: list[Exemption] = Field(default_factory=list)
+    waive: Protections = Field(default_factory=list)
     rules: UserPath = RULES
 
 
@@ -128,6 +137,7 @@ class Linking(Strict):
     glibc: Glibc | None = None
     device_code: Annotated[Word, AfterValidator(_device_code)] | None = None
     foreign_paths: Annotated[list[str], Listed] = Field(default_factory=list)
+    protections: Protections = Field(default_factory=list)
 
 
 class Rules(Strict):
@@ -217,6 +227,7 @@ def _linking(rules: Rules, preset: Preset, settings: AuditSettings) -> Linking:
         update={
             "glibc": linking.glibc and max([linking.glibc, *raised], key=version_order),
             "libraries": [*linking.libraries, *settings.libraries],
+            "protections": [name for name in linking.protections if name not in settings.waive],
         }
     )
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from llamake.audit import formats, instructions, linking, paths
+from llamake.audit import formats, hardening, instructions, linking, paths
 from llamake.audit.findings import Findings
 from llamake.audit.rules import Promise, device_codes
 from llamake.audit.symbols import Symbols
@@ -26,6 +26,7 @@ def audit(binary: Path, promise: Promise, symbols: Path | None = None, name: str
 
     instructions.check(program, promise, Symbols(program, symbols).function_at, findings)
     glibc = linking.check(program, promise.linking, findings)
+    hardening.check(program, promise.linking.protections, findings)
     reader = device_codes().get(promise.linking.device_code or "")
     paths.check_telling(
         program, promise.linking.foreign_paths, reader.device_sections if reader else (), findings

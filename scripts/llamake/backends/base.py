@@ -41,6 +41,8 @@ class Backend(Strict):
     """How many jobs compile its library."""
     per_config: ClassVar[bool] = False
     """Whether its library differs from config to config."""
+    holds_variants: ClassVar[bool] = False
+    """Whether each of its presets holds the CPU variants of `any`, as its configs name no CPU."""
     target_variables: ClassVar[tuple[str, ...]] = ()
     """Those of its presets' variables that every component needs, and not its library alone."""
     needs_shaders: ClassVar[bool] = False
@@ -59,8 +61,13 @@ class Backend(Strict):
     def presets(self, lattices: Lattices) -> Iterator[Preset]:
         for platform in (Platform(arch, system) for system in self.systems for arch in self.archs):
             lattice, group = lattices[platform.arch], (platform.arch, platform.os, self.name)
+            variants = tuple(
+                Preset(*group, code, {FLAGS: lattice.compiler_flags(point)}, point)
+                for code in (lattice.variants if self.holds_variants else ())
+                for point in [lattice.points[code]]
+            )
             presets = {
-                config: Preset(*group, config, variables, lattice.points.get(config, frozenset()))
+                config: Preset(*group, config, variables, lattice.points.get(config, frozenset()), variants)
                 for config, variables in self.configurations(lattice).items()
             }
             yield from presets.values()

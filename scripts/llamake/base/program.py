@@ -35,6 +35,8 @@ class Program:
     versions: dict[str, list[str]] = field(default_factory=dict)
     """Each symbol version that it needs, with the symbols that have it."""
     symbols: list[Symbol] = field(default_factory=list)
+    protections: set[str] = field(default_factory=set)
+    """Those of audit/hardening.py that its headers show."""
 
     def named(self, name: str) -> list[Section]:
         return [section for section in self.sections if section.name == name]

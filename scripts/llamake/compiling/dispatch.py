@@ -1,18 +1,19 @@
-"""Joins several ggml-cpu variants in one `any` binary.
+"""Joins several ggml-cpu variants in one binary.
 
 Every global of a variant gets its code as a suffix, inline functions included, so that no variant's code
 serves another. Its code goes in a section of its own, for the audit. The rest of the program calls ggml-cpu
 through a table, which scripts/helpers/pick.c fills at the start.
 """
 
-from collections.abc import Mapping
 from pathlib import Path
 
-from llamake.base import files
+from llamake.base import archives, files
+from llamake.cache.actions import own_code
 from llamake.compiling import helpers, objects
 from llamake.compiling.objects import Role
 from llamake.matrix.lattice import Lattices
 from llamake.matrix.preset import Preset
+from llamake.presets.components import Component, Kind
 
 FOLDER = "dispatch"
 _JUMPS = {
@@ -22,36 +23,43 @@ _JUMPS = {
 }
 
 
-def sources(preset: Preset, lattices: Lattices) -> dict[str, bytes]:
-    """The text of the pick, by file name."""
-    return helpers.detecting("pick.c", Lattices({preset.arch: lattices[preset.arch]}))
+class Dispatch:
+    """What the variants add to a link whose recorded command is `command`."""
 
+    def __init__(self, preset: Preset, parts: list[Component], lattices: Lattices, command: list[str]) -> None:
+        self._preset = preset
+        self._parts = [part for part in parts if part.kind is Kind.CPU]
+        self._library = next(filter(self._parts[0].owns, command))
+        self._pick = helpers.detecting("pick.c", Lattices({preset.arch: lattices[preset.arch]}))
+        ours = ("pick.c.o", "tables.s.o", *(f"{code}.a" for code in preset.codes))
+        at = command.index(self._library)
+        rest = (word for word in command[at:] if word != self._library)
+        self.link = [*command[:at], *(f"{FOLDER}/{name}" for name in ours), *rest]
+        """The command, with the pick and the variants in ggml-cpu's place."""
+        self.inputs = {
+            "pick": {name: files.digest(text) for name, text in self._pick.items()},
+            "code": own_code(),
+        }
 
-def commands(preset: Preset, programs: Path) -> dict[str, list[str]]:
-    """Those that make `link_inputs`, after `prepare`. An archive's objects are listed in a file."""
-    compiling = {
-        name: [str(programs / "cc"), "-c", f"{FOLDER}/{name}", "-o", f"{FOLDER}/{name}.o"]
-        for name in ("pick.c", "tables.s")
-    }
-    return compiling | {
-        code: [str(programs / "ar"), "qcs", f"{FOLDER}/{code}.a", f"@{FOLDER}/{code}.txt"]
-        for code in preset.codes
-    }
+    def commands(self, programs: Path) -> dict[str, list[str]]:
+        """Those that run between `prepare` and the link. An archive's objects are listed in a file."""
+        compiling = {
+            name: [str(programs / "cc"), "-c", f"{FOLDER}/{name}", "-o", f"{FOLDER}/{name}.o"]
+            for name in ("pick.c", "tables.s")
+        }
+        return compiling | {
+            code: [str(programs / "ar"), "qcs", f"{FOLDER}/{code}.a", f"@{FOLDER}/{code}.txt"]
+            for code in self._preset.codes
+        }
 
-
-def link_inputs(preset: Preset) -> list[str]:
-    """What takes ggml-cpu's place in the link."""
-    return [
-        f"{FOLDER}/{name}" for name in ("pick.c.o", "tables.s.o", *(f"{code}.a" for code in preset.codes))
-    ]
-
-
-def prepare(preset: Preset, libraries: Mapping[str, bytes], texts: Mapping[str, bytes], build: Path) -> None:
-    """`libraries` has each variant's ggml-cpu by its code, and `texts` is what `sources` gave."""
-    functions = [_isolate(preset, variant, libraries[variant.config], build) for variant in preset.variants]
-    for name, text in texts.items():
-        files.write(build / FOLDER / name, text)
-    files.write(build / FOLDER / "tables.s", _tables(preset, sorted(set.intersection(*functions))))
+    def prepare(self, build: Path) -> None:
+        functions = [
+            _isolate(self._preset, part.preset, archives.read(part.archive, self._library) or b"", build)
+            for part in self._parts
+        ]
+        for name, text in self._pick.items():
+            files.write(build / FOLDER / name, text)
+        files.write(build / FOLDER / "tables.s", _tables(self._preset, sorted(set.intersection(*functions))))
 
 
 def _isolate(preset: Preset, variant: Preset, library: bytes, build: Path) -> set[str]:

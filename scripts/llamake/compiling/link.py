@@ -6,11 +6,12 @@ from pathlib import Path
 
 from llamake.base import archives, files, layout
 from llamake.base.digests import Digests
-from llamake.cache.actions import Action, own_code
-from llamake.compiling import dispatch, reads, settings
+from llamake.cache.actions import Action
+from llamake.compiling import reads, settings
+from llamake.compiling.dispatch import Dispatch
 from llamake.matrix.lattice import Lattices
 from llamake.matrix.preset import Preset
-from llamake.presets.components import Component, Kind
+from llamake.presets.components import Component
 from llamake.tooling.tools import Tools
 
 _RECIPE = "recipe.json"
@@ -48,21 +49,9 @@ class Link:
         commands = {
             name: [str(programs / "ar"), "qcs", name, *objects] for name, objects in recipe.archives.items()
         }
-        inputs: dict[str, object] = {}
-        if preset.variants:
-            self._pick = dispatch.sources(preset, lattices)
-            cpu = next(part for part in parts if part.kind is Kind.CPU)
-            self._library = next(filter(cpu.owns, command))
-            at = command.index(self._library)
-            command[at:] = [
-                *dispatch.link_inputs(preset),
-                *(word for word in command[at:] if word != self._library),
-            ]
-            commands |= dispatch.commands(preset, programs)
-            inputs = {
-                "pick": {name: files.digest(text) for name, text in self._pick.items()},
-                "code": own_code(),
-            }
+        self._dispatch = Dispatch(preset, parts, lattices, command) if preset.variants else None
+        if self._dispatch:
+            command, commands = self._dispatch.link, commands | self._dispatch.commands(programs)
         map_option = ["-Wl,--print-map"] if preset.platform.system.has_link_map else []
         self.action = Action(
             "link",
@@ -73,7 +62,7 @@ class Link:
             inputs={
                 "component": {part.name: digests.of(part.archive) for part in parts},
                 "read": {places.marked(path): digests.of(path) for path in self.reads},
-                **inputs,
+                **(self._dispatch.inputs if self._dispatch else {}),
             },
             places=places,
         )
@@ -81,13 +70,10 @@ class Link:
     def replay(self, binary: Path, link_map: Path) -> None:
         what = f"linking {self._preset.name}"
         with files.scratch(self._folder) as folder:
-            libraries = {}
             for part in self._parts:
                 archives.unpack(part.archive, folder)
-                if self._preset.variants and part.kind is Kind.CPU:
-                    libraries[part.preset.config] = (folder / self._library).read_bytes()
-            if libraries:
-                dispatch.prepare(self._preset, libraries, self._pick, folder)
+            if self._dispatch:
+                self._dispatch.prepare(folder)
             self.action.prepare()
             for library in self._recipe.archives:
                 (folder / library).unlink(missing_ok=True)

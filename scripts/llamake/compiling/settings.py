@@ -1,5 +1,6 @@
 """What a CMake build folder is told: compilers as small scripts, and `settings.cmake`."""
 
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -32,6 +33,7 @@ def places(build: Path, tools: Mapping[str, Path]) -> Places:
         "work": layout.BUILD.absolute(),
         "workflow": layout.WORKFLOW,
         "package": layout.PACKAGE,
+        "python": Path(sys.executable),
     }
     return Places(ours | dict(tools))
 
@@ -61,6 +63,8 @@ def of_build(
     own = backend.library_tools if library else ()
     facts = {
         "LLAMAKE_WORKFLOW": str(layout.WORKFLOW),
+        "LLAMAKE_PACKAGE": str(layout.PACKAGE),
+        "LLAMAKE_PYTHON": sys.executable,
         "LLAMAKE_SOURCE": str(layout.SOURCE.absolute()),
         "LLAMAKE_ARCH": preset.arch,
         "LLAMAKE_OS": preset.os,

@@ -7,6 +7,8 @@ from llamake.base.errors import LlamakeError, did_you_mean
 
 GLIBC = "2.28"
 """The oldest that a Linux binary which loads a driver runs on."""
+STACK_BYTES = 8 << 20
+"""The least for a thread: as much as llama.cpp's authors have with glibc's usual limit."""
 
 
 @dataclass(frozen=True)

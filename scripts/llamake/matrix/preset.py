@@ -26,7 +26,7 @@ class Preset:
     features: frozenset[str] = frozenset()
     """The CPU features that its name promises."""
     variants: tuple["Preset", ...] = field(default=(), compare=False)
-    """For `any`: the presets whose ggml-cpu it holds, the best first."""
+    """For `any`, CUDA and ROCm: the feature codes whose ggml-cpu it holds, as presets, the best first."""
 
     @classmethod
     def joining(cls, variants: Sequence["Preset"]) -> "Preset":

@@ -9,7 +9,7 @@ from llamake.backends.base import Backend
 from llamake.backends.vulkan import Vulkan
 from llamake.base import layout
 from llamake.matrix.platforms import Platform
-from llamake.matrix.preset import FLAGS, Preset
+from llamake.matrix.preset import FLAGS, VARIANTS, Preset
 from llamake.presets.catalog import Catalog
 from llamake.tooling.toolchains import Target
 
@@ -76,26 +76,17 @@ class Component:
 
 def of(backend: Backend, preset: Preset) -> list[Component]:
     """The components of a preset. Where two hold the same file, the later one's is linked."""
-    if preset.variants:
-        joined = (part for variant in preset.variants for part in of(backend, variant))
-        return sorted(dict.fromkeys(joined), key=lambda part: list(Kind).index(part.kind))
     target = backend.target(preset).name
     if preset.is_probe:
         return [Component(f"probe-{preset.group}", Kind.PROBE, preset, backend, preset.variables)]
     shared = {name: value for name, value in preset.variables.items() if name in backend.target_variables}
-    flags = {FLAGS: preset.flags} if preset.flags else {}
-    parts = [
-        Component(f"core-{target}", Kind.CORE, preset, backend, shared),
-        Component(
-            f"ggml-cpu-{target}-{preset.config if flags else 'baseline'}",
-            Kind.CPU,
-            preset,
-            backend,
-            shared | flags,
-        ),
-    ]
+    parts = [Component(f"core-{target}", Kind.CORE, preset, backend, shared)]
+    for variant in preset.variants or [preset]:
+        flags = {FLAGS: variant.flags} if variant.flags else {}
+        name = f"ggml-cpu-{target}-{variant.config if flags else 'baseline'}"
+        parts.append(Component(name, Kind.CPU, variant, backend, shared | flags))
     if backend.option:
-        variables = {name: value for name, value in preset.variables.items() if name != FLAGS}
+        variables = {name: value for name, value in preset.variables.items() if name not in (FLAGS, VARIANTS)}
         name = f"ggml-{preset.backend}-{target}" + (f"-{preset.config}" if backend.per_config else "")
         for shard in range(backend.shards):
             suffix = f"-{shard + 1}of{backend.shards}" if backend.shards > 1 else ""

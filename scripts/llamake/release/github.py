@@ -8,7 +8,7 @@ import yaml
 
 from llamake.base import documents, files
 from llamake.base.errors import LlamakeError
-from llamake.matrix.preset import Preset
+from llamake.matrix.preset import ANY, Preset
 from llamake.release.outline import Outline
 
 PASSED_ON = ("llamacpp_version", "boringssl_version")
@@ -18,7 +18,7 @@ def jobs(presets: Iterable[Preset]) -> dict[str, dict[str, Any]]:
     """One for each architecture, system and backend."""
     groups: dict[str, list[Preset]] = {}
     # Those workflows build with CMake alone, which cannot make an `any` preset.
-    for preset in (preset for preset in presets if not preset.variants):
+    for preset in (preset for preset in presets if preset.config != ANY):
         groups.setdefault(preset.group, []).append(preset)
     return {
         name: {

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from llamake import backends
 from llamake.base import layout
-from llamake.matrix.preset import Preset
+from llamake.matrix.preset import ANY, Preset
 from llamake.presets.catalog import Catalog
 
 FORMAT = 1
@@ -41,10 +41,10 @@ def _rows(presets: Sequence[Preset], catalog: Catalog) -> Iterator[list[str]]:
             (preset, fit)
             for preset in presets
             if preset.arch == arch and not preset.is_probe
-            for fit in preset.variants or [preset]
+            for fit in (preset.variants if preset.config == ANY else [preset])
         ]
         binaries.sort(
-            key=lambda row: (row[0].group, ranks.get(row[1].config, 0), not row[0].variants, row[0].config)
+            key=lambda row: (row[0].group, ranks.get(row[1].config, 0), row[0].config != ANY, row[0].config)
         )
         for preset, fit in binaries:
             yield ["binary", preset.group, preset.config, *lattice.ordered(fit.features)]

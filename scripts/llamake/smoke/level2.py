@@ -40,7 +40,7 @@ def judge(preset: Preset, packed: Path, lab: Lab, scratch: Path, make: Make) -> 
 
     def of_variant(variant: Preset) -> Verdict:
         try:
-            figures(launcher := placement.choose_for_variant(variant, lab))
+            figures(launcher := placement.choose_for_variant(preset, variant, lab))
         except NotRun as reason:
             return {"status": verdicts.NOT_RUN, "reason": str(reason)}
         except Unprepared:

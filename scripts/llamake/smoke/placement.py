@@ -30,9 +30,10 @@ def choose(preset: Preset, lab: Lab) -> Launcher:
     return _picking(launcher, ANY, next(each.config for each in preset.variants if each.features <= features))
 
 
-def choose_for_variant(variant: Preset, lab: Lab) -> Launcher:
-    """How to make an `any` binary compute on the CPU with this variant."""
-    launcher, backend = replace(_launcher(variant, lab), timed=False), backends.named(variant.backend)
+def choose_for_variant(preset: Preset, variant: Preset, lab: Lab) -> Launcher:
+    """How to make the preset's binary compute on the CPU with this variant."""
+    launcher = replace(_launcher(replace(preset, features=variant.features), lab), timed=False)
+    backend = backends.named(preset.backend)
     if backend.option:
         environment = {**launcher.environment, **backend.without_devices}
         launcher = Launcher(host.cpu_name(), environment=environment, tools=launcher.tools, timed=False)

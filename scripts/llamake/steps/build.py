@@ -67,6 +67,9 @@ def build_of(job: Job, part: Component, additions: list[str], *, shaders: bool) 
     given = variables(job, part.preset, additions, library=part.kind is Kind.LIBRARY)
     if part.kind is Kind.PROBE:
         return Build(part, job.tools, given, {}), []
+    if part.kind is Kind.CPU:
+        # Choosing batches for the other targets would take longer than the rest of configuring.
+        given["LLAMAKE_ONLY_TARGET"] = "ggml-cpu"
     index, named = Tree.read().files, options.named_files(job.config.cmake_args)
     added = [path for name in additions for _, path in trees.walk(layout.addition(name))]
     embedded = list(embedding.FILES.values()) if shaders else []

@@ -8,6 +8,7 @@ from llamake.cache.actions import Action
 from llamake.compiling import settings
 from llamake.graph import ownership, pipeline
 from llamake.graph.job import Job
+from llamake.matrix.preset import ANY
 from llamake.presets import listings
 from llamake.release import manifest
 from llamake.steps import binaries, build, inputs
@@ -33,7 +34,7 @@ def configure(job: Job, install_dir: str, folder: str) -> None:
     """Prepare a build folder of one's own, with the config of the last run."""
     preset = job.catalog["-".join(Path(install_dir).parts[-4:])]
     backend, additions, library = job.catalog.backend(preset), job.decided("additions"), not preset.is_probe
-    if preset.variants:
+    if preset.config == ANY:
         raise LlamakeError(
             f"{preset.name} is a link of several builds, so it needs the workflow",
             f"run `llamake run {preset.name}`, or give CMake a preset with a feature code",

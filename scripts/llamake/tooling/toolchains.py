@@ -77,7 +77,7 @@ class Gcc(Target):
     tools = ("cc", "cxx")
 
     def programs(self, tools: Tools) -> Programs:
-        flags, specs = ["-s", "-static-libgcc", "-static-libstdc++"], "builtin.specs"
+        flags, specs = ["-s", "-static-libgcc", "-static-libstdc++", *zig.HARDENING["ELF"]], "builtin.specs"
         # conda's gcc puts its own folder in every RPATH. It keeps gcc's own rules beside its edited ones.
         if Path(
             process.run([tools.path("cc"), f"-print-file-name={specs}"], "asking gcc").strip()
@@ -113,7 +113,7 @@ class RocmClang(Target):
 
     def programs(self, tools: Tools) -> Programs:
         cxx = self.compiler(tools)
-        return _with_archiver(cxx.with_name("clang"), cxx, "-s", "-Qunused-arguments")
+        return _with_archiver(cxx.with_name("clang"), cxx, "-s", "-Qunused-arguments", *zig.HARDENING["ELF"])
 
 
 def _with_archiver(cc: Path, cxx: Path, *link_flags: str) -> Programs:

@@ -9,9 +9,21 @@ from pathlib import Path
 
 from llamake.base import archives, files, process, trees
 from llamake.cache.actions import Action, Places, Result, Runner
+from llamake.matrix.platforms import STACK_BYTES
 from llamake.tooling.tools import Tools
 
 FLAGS = ("-O3", "-g0", "-s")
+HARDENING = {
+    # -fPIC and not -fPIE, so that a shared library could be linked from the same objects.
+    "ELF": (
+        *("-fPIC", "-pie", "-fstack-protector-strong"),
+        f"-Wl,--build-id=sha1,-z,relro,-z,now,-z,noexecstack,-z,stack-size={STACK_BYTES}",
+    ),
+    # ASLR, DEP and stacks of 16 MiB are zig's defaults there.
+    "PE": ("-fstack-protector-strong",),
+    "Mach-O": (),
+}
+"""By file format. gcc and clang take the same words. audit/hardening.py checks the result."""
 
 _DRIVERS = {"c": "cc", "cxx": "c++"}
 _LIBRARIES = {"c": "-lc", "cxx": "-lc++"}
@@ -21,7 +33,8 @@ _UNNEEDED = ("tmp", "z")
 
 
 def command(tools: Tools, triple: str, language: str = "c") -> list[str]:
-    return [str(tools.path("zig")), _DRIVERS[language], "-target", triple, *FLAGS]
+    hardening = HARDENING["PE" if "windows" in triple else "Mach-O" if "macos" in triple else "ELF"]
+    return [str(tools.path("zig")), _DRIVERS[language], "-target", triple, *FLAGS, *hardening]
 
 
 def environment(runtime: Path, scratch: Path) -> dict[str, str]:
@@ -39,6 +52,8 @@ def libraries(runtime: Path) -> list[Path]:
 def runtime_action(tools: Tools, triple: str, language: str, folder: Path, scratch: Path) -> Action:
     """`zig cc` takes no number of threads. So `zig build-exe` goes first, and `zig cc` adds the rest."""
     native = [str(tools.path("zig")), "build-exe", "-target", triple, *_NATIVE_FLAGS, _LIBRARIES[language]]
+    if "-pie" in command(tools, triple):
+        native += ["-fPIE", "-fPIC"]
     return Action(
         "runtime",
         commands={

@@ -1,6 +1,6 @@
 """The CUDA backend."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import Field, StringConstraints
 
@@ -30,6 +30,8 @@ class Cuda(Backend):
     library_tools = ("cuda",)
     shards = 8
     per_config = True
+    holds_variants = True
+    without_devices: ClassVar = {"CUDA_VISIBLE_DEVICES": ""}
     device_code = "cuda"
     device_sections = (".nv_fatbin",)
     question = "probe"
@@ -62,7 +64,7 @@ class Cuda(Backend):
             "CUDAToolkit_ROOT": str(toolkit),
             "CMAKE_CUDA_COMPILER": str(toolkit / "bin" / "nvcc"),
             "CMAKE_CUDA_HOST_COMPILER": str(tools.path("cxx")),
-            "CMAKE_CUDA_FLAGS": _SAME_BYTES,
+            "CMAKE_CUDA_FLAGS": f"{_SAME_BYTES} -Xcompiler=-fPIC,-fstack-protector-strong",
             # By name, so that the compiler's own is linked and not the build machine's.
             "CUDAToolkit_rt_LIBRARY": "rt",
         }

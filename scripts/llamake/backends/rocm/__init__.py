@@ -4,6 +4,7 @@ import platform
 import re
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import ClassVar
 
 from llamake.backends.base import Backend, Names, check_kernel_files, switch
 from llamake.backends.devices import Bench, Launcher, NotRun, environment
@@ -33,6 +34,8 @@ class Rocm(Backend):
     option = "GGML_HIP"
     shards = 8
     per_config = True
+    holds_variants = True
+    without_devices: ClassVar = {"HIP_VISIBLE_DEVICES": "-1"}
     device_code = "rocm"
     device_sections = (".hip_fatbin",)
     question = "probe"
@@ -64,7 +67,11 @@ class Rocm(Backend):
 
     def settings(self, preset: Preset, tools: Tools, accepted: list[str]) -> dict[str, str]:
         root = tools.path("rocm")
-        settings = {"CMAKE_HIP_COMPILER": str(RocmClang.compiler(tools)), "CMAKE_PREFIX_PATH": str(root)}
+        settings = {
+            "CMAKE_HIP_COMPILER": str(RocmClang.compiler(tools)),
+            "CMAKE_HIP_FLAGS": "-fPIC -Xarch_host -fstack-protector-strong",
+            "CMAKE_PREFIX_PATH": str(root),
+        }
         wanted = (
             self.uses_rocwmma(preset.config)
             and _ROCWMMA in (layout.SOURCE / "ggml/CMakeLists.txt").read_text()

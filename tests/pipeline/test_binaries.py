@@ -1,0 +1,88 @@
+"""What llamake adds to a Linux binary: threads that fit, their stacks, and children that start in a folder."""
+
+import os
+import resource
+import subprocess
+
+from llamake.base import files, layout
+from workspace import BASELINE, VULKAN
+
+# The function is called from its own file too, where the compiler would rather inline it.
+COMMON = """
+#include <cstdint>
+int32_t common_cpu_get_num_math() { return 64; }
+extern "C" int default_threads() { return common_cpu_get_num_math(); }
+"""
+REPORT = r"""
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+int default_threads(void);
+
+static void *measure(void *size) {
+    pthread_attr_t own;
+    pthread_getattr_np(pthread_self(), &own);
+    pthread_attr_getstacksize(&own, size);
+    return NULL;
+}
+
+__attribute__((noinline)) static void copy(const char *text) {
+    char small[8];
+    printf("copied=%s\n", strcpy(small, text));
+}
+
+__attribute__((destructor)) static void report(void) {
+    pthread_t thread;
+    size_t size;
+    pthread_create(&thread, NULL, measure, &size);
+    pthread_join(thread, NULL);
+    printf("threads=%d\nstack_mib=%zu\n", default_threads(), (size + 65536) >> 20);
+#if SUBPROCESS_SPAWN_VIA_FORK
+    puts("spawn=fork");
+#endif
+    if (getenv("COPY"))
+        copy(getenv("COPY"));
+}
+"""
+
+
+def run(binary, env=None, prepare=None):
+    return subprocess.run([binary], env=env, preexec_fn=prepare, capture_output=True, text=True)
+
+
+def test_on_both_c_libraries(vulkan_work, tmp_path):
+    work = vulkan_work
+    files.write(work.source / "common/common.cpp", COMMON)
+    files.write(work.source / "app/report.c", REPORT)
+    with (work.source / "CMakeLists.txt").open("a") as file:
+        file.write("add_library(llama-common common/common.cpp)\ntarget_sources(llama-app PRIVATE app/report.c)\n")
+        file.write("target_link_libraries(llama-app PRIVATE llama-common)\n")
+    work.run("audit", presets=[BASELINE, VULKAN])
+    static, dynamic = (work.folder / layout.linked(preset) for preset in (BASELINE, VULKAN))
+
+    def confine():
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        resource.setrlimit(resource.RLIMIT_STACK, (1 << 20, 1 << 20))
+
+    for binary in (static, dynamic):
+        assert {"threads=1", "stack_mib=8"} <= set(run(binary, prepare=confine).stdout.split())
+        overrun = run(binary, {"COPY": "x" * 40})
+        assert overrun.returncode == -6 and "stack smashing detected" in overrun.stderr
+    assert ["spawn=fork" in run(binary).stdout for binary in (static, dynamic)] == [False, True]
+
+    cpus = min(len(os.sched_getaffinity(0)), 64)
+    quotas = [
+        ("0::/", {"cpu.max": "max 100000"}, cpus),
+        ("0::/", {"cpu.max": "50000 100000"}, 1),
+        ("0::/", {"cpu.max": "150000 100000"}, min(cpus, 2)),
+        ("0::/jobs/7", {"jobs/cpu.max": "100000 100000", "jobs/7/cpu.max": "max 100000"}, 1),
+        ("3:cpu,cpuacct:/docker/1", {"cpu/cpu.cfs_quota_us": "100000", "cpu/cpu.cfs_period_us": "100000"}, 1),
+        ("3:cpu,cpuacct:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, cpus),
+    ]
+    for number, (group, texts, threads) in enumerate(quotas):
+        files.write((root := tmp_path / f"root{number}") / "proc/self/cgroup", f"5:pids:/\n{group}\n")
+        for name, text in texts.items():
+            files.write(root / "sys/fs/cgroup" / name, f"{text}\n")
+        assert work.says_within(root)["threads"] == str(threads), texts
