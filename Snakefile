@@ -19,8 +19,9 @@ include: "rules/release.smk"
 
 
 rule all:
-    """Everything but `reproduce`."""
+    """The default: `presets` and `release`."""
     default_target: True
     input:
         rules.presets.input,
         rules.release.output,
+        lambda wildcards: [report(page, category="Release") for page in engine.pages()],

@@ -1,7 +1,7 @@
 """What three ways to compile a core more cheaply save, on 15 of its C++ files.
 
-Run it in a working directory that has made the target `presets`. The files are a seeded sample: five from each
-of the three targets that have the most. Each way is timed beside the plain one, target by target.
+Run it in a working directory that has made the target `presets`. The files are a seeded sample: five from
+each of the three targets that have the most. Each way is timed beside the plain one, target by target.
 """
 
 import argparse

@@ -33,7 +33,9 @@ def add_tokens(text: str, writer: gguf.GGUFWriter) -> int:
     shown = [*range(33, 127), *range(161, 173), *range(174, 256)]
     singles = map(chr, [*shown, *range(256, 512 - len(shown))])
     words = [f"Ġ{word}" for word, _ in Counter(re.findall("[A-Za-z]+", text)).most_common(WORDS)]
-    pieces = sorted({word[:end] for word in words for end in range(2, len(word) + 1)}, key=lambda s: (len(s), s))
+    pieces = sorted(
+        {word[:end] for word in words for end in range(2, len(word) + 1)}, key=lambda s: (len(s), s)
+    )
     tokens = ["<|endoftext|>", *singles, *pieces]
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("llama-bpe")
@@ -50,7 +52,9 @@ def serving(binary: Path, weights: Path) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [binary.absolute(), "serve", "-m", weights, "-t", "1", "--port", str(port)]
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+    with subprocess.Popen(
+        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as server:
         try:
             while server.poll() is None:
                 with suppress(requests.RequestException):
@@ -78,7 +82,10 @@ def main() -> None:
     text = "".join(path.read_text(errors="replace") for path in sorted(args.folder.rglob("*.md")))
     cases: dict[str, tuple[str, dict[str, object]]] = {
         "tokenising": ("tokenize", {"content": text[:TEXT_LENGTH]}),
-        "grammar": ("completion", {"prompt": "a", "grammar": GRAMMAR, "n_predict": 16, "seed": 0, "top_k": 1}),
+        "grammar": (
+            "completion",
+            {"prompt": "a", "grammar": GRAMMAR, "n_predict": 16, "seed": 0, "top_k": 1},
+        ),
     }
     with tempfile.TemporaryDirectory() as folder:
         model.write(weights := Path(folder, "model.gguf"), seed=0, add_tokens=partial(add_tokens, text))

@@ -2,6 +2,8 @@
 # ggml-cuda needs NVML's header; it loads the library at run time.
 conda: [cuda-version=12.8, cuda-nvcc-impl, cuda-cudart-static, cuda-driver-dev, cuda-nvml-dev, libcublas-dev,
   libcublas-static]
+download_mb: 1130
+disk_mb: 4200
 tools:
   cuda:
     path: "."

@@ -1,4 +1,6 @@
 # Builds the chat page, with the npm beside node. Node 22 would do, but its npm 10 refuses the page's lock file.
 conda: [nodejs=24.16.0]
+download_mb: 47
+disk_mb: 173
 tools:
   node: {path: bin/node, version: 24.16.0, content: ["../lib/node_modules/npm/**/*"]}

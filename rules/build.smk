@@ -13,7 +13,7 @@ rule runtime:
         "logs/runtime/{triple}-{language}.log",
     wildcard_constraints:
         language="c|cxx",
-    priority: lambda wildcards: 5 + pipeline.head_start(wildcards.triple, workflow.cores)
+    priority: lambda wildcards: 5 + pipeline.head_start(wildcards.triple)
     threads: lambda wildcards: pipeline.fitting(8, sizing.RUNTIME)
     resources:
         mem_mb=lambda wildcards, threads, attempt: sizing.RUNTIME.mb(threads, attempt),
@@ -30,10 +30,10 @@ rule component:
         "build/components/{name}.tar",
     log:
         "logs/component/{name}.log",
-    priority: lambda wildcards: pipeline.priority(wildcards.name, workflow.cores)
+    priority: lambda wildcards: pipeline.priority(wildcards.name)
     group:
         lambda wildcards: sizing.group(pipeline.components[wildcards.name])
-    threads: lambda wildcards: pipeline.threads(wildcards.name, workflow.cores)
+    threads: lambda wildcards: pipeline.threads(wildcards.name)
     resources:
         mem_mb=lambda wildcards, threads, attempt: sizing.mem_mb(
             pipeline.components[wildcards.name], threads, attempt
@@ -54,7 +54,7 @@ rule link:
         layout.symbols("{preset}"),
     log:
         "logs/link/{preset}.log",
-    priority: lambda wildcards: pipeline.head_start(wildcards.preset, workflow.cores)
+    priority: lambda wildcards: pipeline.head_start(wildcards.preset)
     group:
         sizing.GROUP
     resources:
@@ -73,7 +73,7 @@ rule audit_binary:
         layout.audit_verdict("{preset}"),
     log:
         "logs/audit/{preset}.log",
-    priority: lambda wildcards: pipeline.head_start(wildcards.preset, workflow.cores)
+    priority: lambda wildcards: pipeline.head_start(wildcards.preset)
     group:
         sizing.GROUP
     resources:
@@ -93,7 +93,7 @@ rule pack:
         "output/{arch}/{os}/{backend}/{config}/{file}.zst",
     log:
         "logs/pack/{arch}-{os}-{backend}-{config}-{file}.log",
-    priority: lambda wildcards: pipeline.head_start(PACKED.format_map(wildcards), workflow.cores)
+    priority: lambda wildcards: pipeline.head_start(PACKED.format_map(wildcards))
     group:
         sizing.GROUP
     threads: lambda wildcards: pipeline.pack_threads(wildcards.backend, wildcards.config)
@@ -139,6 +139,6 @@ rule reproduce:
     log:
         "logs/reproduce.log",
     localrule: True
-    threads: workflow.cores
+    threads: pipeline.cores
     shell:
         "llamake step reproduce --threads {threads} --log {log:q}"

@@ -50,7 +50,7 @@ rule ui:
     log:
         "logs/ui.log",
     localrule: True
-    threads: 2
+    threads: min(2, pipeline.cores)
     resources:
         mem_mb=3000,
     shell:

@@ -28,7 +28,7 @@ rule project:
 
 
 rule presets:
-    """Generate the presets."""
+    """Write PRESETS.md, CMakePresets.json and artefacts.json."""
     input:
         list(listings.WRITERS),
         layout.PROJECT,

@@ -27,7 +27,7 @@ rule artefacts:
 
 
 rule release:
-    """Write the installer, the licences, the checksums and, last, the manifest."""
+    """Build and test the selected presets; add the installer, the licences and the manifest."""
     input:
         pipeline.release_inputs(),
     output:
@@ -35,7 +35,7 @@ rule release:
         "output/install.txt",
         "output/licenses/README.txt",
         "output/SHA256SUMS",
-        "output/manifest.json",
+        report("output/manifest.json", category="Release"),
     log:
         "logs/release.log",
     localrule: True

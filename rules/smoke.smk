@@ -10,9 +10,9 @@ rule smoke_device:
         layout.DEVICE_VERDICT,
     log:
         "logs/smoke/device.log",
-    threads: 2
+    threads: min(2, pipeline.cores)
     resources:
-        slurm_partition=lambda wildcards: pipeline.gpu_partition(),
+        slurm_partition=lambda wildcards: pipeline.gpu_partition() or engine.default_partition(),
         gpu=lambda wildcards: pipeline.gpus(),
         mem_mb=lambda wildcards, attempt: 2500 * attempt,
         runtime=15,
@@ -28,12 +28,12 @@ rule smoke_binary:
         layout.smoke_verdict("{preset}"),
     log:
         "logs/smoke/{preset}.log",
-    priority: lambda wildcards: pipeline.head_start(wildcards.preset, workflow.cores)
+    priority: lambda wildcards: pipeline.head_start(wildcards.preset)
     group:
         lambda wildcards: pipeline.smoke_group(wildcards.preset)
     threads: lambda wildcards: pipeline.smoke_threads(wildcards.preset)
     resources:
-        slurm_partition=lambda wildcards: pipeline.gpu_partition(wildcards.preset),
+        slurm_partition=lambda wildcards: pipeline.gpu_partition(wildcards.preset) or engine.default_partition(),
         gpu=lambda wildcards: pipeline.gpus(wildcards.preset),
         mem_mb=lambda wildcards, attempt: 1500 * attempt,
         runtime=15,
@@ -46,7 +46,7 @@ rule smoke:
     input:
         pipeline.smoke_verdicts(),
     output:
-        layout.SMOKE_REPORT,
+        report(layout.SMOKE_REPORT, category="Tests"),
     log:
         "logs/smoke.log",
     localrule: True

@@ -29,7 +29,7 @@ def provide_runtime(triple, language, folder, threads=1):
 
 
 def draw_page(presets, skipped):
-    page.write(presets, skipped, summary.current(presets, skipped))
+    page.write(presets, skipped, summary.current(presets, skipped), "the stand-in")
 
 
 def git(folder, *words):

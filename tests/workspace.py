@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,7 +60,9 @@ def copy_of_llamake(folder):
 
 
 def _says(*command, env=None):
-    return dict(line.split("=", 1) for line in subprocess.check_output(command, text=True, env=env).splitlines())
+    return dict(
+        line.split("=", 1) for line in subprocess.check_output(command, text=True, env=env).splitlines()
+    )
 
 
 @dataclass
@@ -77,7 +80,8 @@ class Workspace:
         """Another working directory on the same source and cache."""
         return Workspace(self.folder.with_name(name), self.source, self.cache)
 
-    def command(self, *words, cores=2, **config):
+    def command(self, *words, cores=2, plain=False, **config):
+        """With `plain`, through Snakemake's own command, and so with its output."""
         self.folder.mkdir(exist_ok=True)
         defaults = {
             "source": self.source,
@@ -86,7 +90,15 @@ class Workspace:
             "smoke": {"enabled": False},
         }
         (self.folder / "config.json").write_text(json.dumps(defaults | config, default=str))
-        return [*process.LLAMAKE, "run", *words, "--cores", str(cores), "--configfile", "config.json"]
+        snakemake = [sys.executable, "-m", "snakemake", "--snakefile", layout.WORKFLOW / "Snakefile"]
+        return [
+            *(snakemake if plain else [*process.LLAMAKE, "run"]),
+            *words,
+            "--cores",
+            str(cores),
+            "--configfile",
+            "config.json",
+        ]
 
     def attempt(self, *words, env=None, umask=-1, **config):
         return subprocess.run(

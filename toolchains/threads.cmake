@@ -4,7 +4,7 @@ llamake_add_support(llama-app stacks.c)
 
 # llama.cpp's function for that number, under the name that it has in this source.
 foreach(target IN LISTS targets)
-    if(NOT target MATCHES "^(llama-)?common$")
+    if(LLAMAKE_ONLY_TARGET OR NOT target MATCHES "^(llama-)?common$")
         continue()
     endif()
     get_target_property(home ${target} SOURCE_DIR)

@@ -9,22 +9,35 @@ from collections.abc import Sequence
 from llamake.base.errors import LlamakeError, explain
 
 COMMANDS = {
-    "run": "run Snakemake on the packaged workflow",
+    "run": "build a release; `llamake run --help` shows how",
+    "presets": "list the binaries that can be built, or those that a CPU or GPU needs",
     "select": "print the code of the best CPU preset that a CPU can run",
     "shaders": "compile a variant table to a SPIR-V header",
     "audit": "check one binary against what its preset promises",
     "plan": "print the launch plan of an ONNX graph, and run it",
     "smoke": "smoke-test a release tree on this machine",
     "cache": "look after the content store",
+    "clean": "remove all that llamake made in a working directory",
     "publish": "add a release tree to a site folder",
     "github-matrix": "rewrite the build jobs of a release.yml",
     "step": "run one job of the workflow (the rules call this)",
 }
 
 
+class _Version(argparse.Action):
+    """argparse's own would have every command read the package's metadata."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib import metadata
+
+        print(f"llamake {metadata.version('llamake')}")
+        parser.exit()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="llamake", description="Turns llama.cpp's source into a release.")
+    parser.add_argument("--version", action=_Version, nargs=0, help="show llamake's version and exit")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         subparser = subparsers.add_parser(name, help=summary, description=summary)

@@ -13,5 +13,5 @@ def test_a_binary_holds_both_and_finds_the_roots_of_red_hat(workspace, boringssl
 
     # A failed run leaves the last binary.
     files.write(tmp_path / "root/etc/pki/tls/certs/ca-bundle.crt", "")
-    assert workspace.says_within(tmp_path / "root")["roots"] == "/etc/pki/tls/certs/ca-bundle.crt"
+    assert workspace.says_within(tmp_path / "root", {})["roots"] == "/etc/pki/tls/certs/ca-bundle.crt"
     assert "roots" not in workspace.says_within(tmp_path / "root", {"SSL_CERT_FILE": "/own.pem"})

@@ -7,7 +7,9 @@ import lz4.block
 import pytest
 import zstandard
 
-from audit.workshop import failure, passes
+from audit.workshop import CATALOG, failure, passes
+
+VARIANTS = CATALOG["x86_64-linux-cpu-any"].variants
 
 GGML, VENDOR = b"\x7fELF _Z9mul_mat_qIL9ggml_type2E" * 9, b"\x7fELF sm80_xmma_gemm" * 9
 PTX, CUBIN = 1, 2
@@ -51,15 +53,15 @@ def compressed(plain, version, method):
     return b"CCOB" + struct.pack("<HH", version, method) + sizes[version] + bytes(8) + packed
 
 
-def linked(shop, section, *units, driver="libc.so.6"):
-    return shop.elf(data={section: bytes(24).join(units) or b"\0"}, needs={driver: None})
+def linked(shop, section, *units, driver="libc.so.6", variants=VARIANTS):
+    return shop.elf(data={section: bytes(24).join(units) or b"\0"}, needs={driver: None}, variants=variants)
 
 
 @pytest.mark.parametrize("flags", PACKERS)
 def test_cublas_does_not_vouch_for_ggmls_kernels(shop, flags):
     cublas = [fatbin([(CUBIN, 80), (CUBIN, 90)], VENDOR, flags), fatbin([(CUBIN, 80)], VENDOR, flags)]
     binary = linked(shop, ".nv_fatbin", fatbin([(CUBIN, 90), (PTX, 90)], flags=flags), *cublas)
-    assert passes(binary, "x86_64-linux-cuda-90")["notes"] == ["device code: 1 kernel files for sm_90"]
+    assert passes(binary, "x86_64-linux-cuda-90")["notes"][-1] == "device code: 1 kernel files for sm_90"
     assert "no device code for sm_80, only for compute_90, sm_90" in failure(binary, "x86_64-linux-cuda-80")
     assert "no device code for sm_90" in failure(linked(shop, ".nv_fatbin", *cublas), "x86_64-linux-cuda-90")
 
@@ -94,7 +96,7 @@ def test_the_driver_is_the_only_nvidia_library(shop):
 def test_rocm_bundles(shop, packing):
     units = [bundle("gfx90a:xnack-"), bundle("gfx90a", "gfx1100")]
     binary = linked(shop, ".hip_fatbin", *(compressed(unit, *packing) if packing else unit for unit in units))
-    assert passes(binary, "x86_64-linux-rocm-gfx90a")["notes"] == ["device code: 2 kernel files for gfx90a"]
+    assert passes(binary, "x86_64-linux-rocm-gfx90a")["notes"][-1] == "device code: 2 kernel files for gfx90a"
     assert "only for gfx90a, in 1 of its 2" in failure(binary, "x86_64-linux-rocm-gfx1100")
 
 
@@ -114,14 +116,16 @@ def test_faulty_rocm_code(shop, unit, cause):
 def test_a_vulkan_binary_holds_spirv(shop):
     module = struct.pack("<7I", 0x07230203, 0x10500, 0xD000B, 42, 0, 0x20011, 1)
     preset = "x86_64-linux-vulkan-kkkkk"
-    binary = linked(shop, ".rodata", module, module, driver="libvulkan.so.1")
+    binary = linked(shop, ".rodata", module, module, driver="libvulkan.so.1", variants=())
     assert passes(binary, preset)["notes"] == ["device code: 2 SPIR-V modules"]
     assert "no SPIR-V" in failure(linked(shop, ".rodata", module[:4] + bytes(40)), preset)
 
 
 def test_cublas_host_code_is_excused_but_ggmls_is_not(shop):
     def binary(*code):
-        return shop.elf(code, data={".nv_fatbin": fatbin([(CUBIN, 90)])}, needs={"libc.so.6": None})
+        return shop.elf(
+            code, data={".nv_fatbin": fatbin([(CUBIN, 90)])}, needs={"libc.so.6": None}, variants=VARIANTS
+        )
 
     cublas = binary("vfmadd231ps zmm0, zmm1, zmm2", "vmovss xmm0, [rax]", "shlx eax, ebx, ecx")
     assert sum("cuBLAS" in note for note in passes(cublas, "x86_64-linux-cuda-90")["notes"]) == 2

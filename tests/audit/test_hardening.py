@@ -28,7 +28,12 @@ def test_an_elf_file_that_lacks_one_fails_unless_it_is_waived(shop, protection, 
 
 @pytest.mark.parametrize(
     ("protection", "option"),
-    [("aslr", "-dynamicbase:no"), ("aslr", "-highentropyva:no"), ("dep", "-nxcompat:no"), ("stack_size", "-stack:4096")],
+    [
+        ("aslr", "-dynamicbase:no"),
+        ("aslr", "-highentropyva:no"),
+        ("dep", "-nxcompat:no"),
+        ("stack_size", "-stack:4096"),
+    ],
 )
 def test_so_does_a_windows_program(shop, protection, option):
     binary = shop.pe(link=[option])

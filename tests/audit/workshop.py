@@ -136,7 +136,15 @@ class Workshop:
             self.zig("dlltool", "-m", machine, "-d", exports, "-l", library := self.file(".lib"))
             inputs += [library, f"-include:import{index}"]
         output = self.file(".exe")
-        self.zig("lld-link", "-entry:_start", "-subsystem:console", "-stack:8388608", f"-out:{output}", *inputs, *link)
+        self.zig(
+            "lld-link",
+            "-entry:_start",
+            "-subsystem:console",
+            "-stack:8388608",
+            f"-out:{output}",
+            *inputs,
+            *link,
+        )
         return output
 
     def macho(self, code=(), link=()):

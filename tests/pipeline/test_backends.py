@@ -99,13 +99,15 @@ def test_a_second_cuda_architecture_builds_only_its_own_kernels(work):
         json.loads((work.folder / layout.audit_verdict("x86_64-linux-cuda-90")).read_text())["status"]
         == "passed"
     )
-    plan = work.run("x86_64-linux-cuda-80", "-n", **config)
+    plan = work.run("x86_64-linux-cuda-80", "-n", plain=True, **config)
     outputs = [line.split()[1] for line in plan.splitlines() if line.startswith("    output:")]
     assert outputs
     assert all("80" in output for output in outputs)
 
 
-@pytest.mark.parametrize("name", ["x86_64-linux-cuda-90", "aarch64-linux-cuda-90", "x86_64-linux-rocm-gfx1100"])
+@pytest.mark.parametrize(
+    "name", ["x86_64-linux-cuda-90", "aarch64-linux-cuda-90", "x86_64-linux-rocm-gfx1100"]
+)
 def test_cuda_and_rocm_presets_hold_the_cpu_variants_of_any(catalog, name):
     preset = catalog[name]
     parts = components.of(catalog.backend(preset), preset)

@@ -60,7 +60,10 @@ def test_a_source_builds_whether_or_not_its_batch_compiles(work):
         files.write(work.source / f"app/{name}.h", "")
     with (work.source / "CMakeLists.txt").open("a") as file:
         file.write("target_sources(llama-app PRIVATE app/a.cpp app/b.cpp)\n")
-    expected, log = {"a": "a app/a.cpp", "b": "b app/b.cpp"}, work.folder / "logs/component/core-x86_64-linux-musl.log"
+    expected, log = (
+        {"a": "a app/a.cpp", "b": "b app/b.cpp"},
+        work.folder / "logs/component/core-x86_64-linux-musl.log",
+    )
 
     work.run(BASELINE, "presets")
     assert expected.items() <= work.says().items()

@@ -1,10 +1,11 @@
-"""What llamake adds to a Linux binary: threads that fit, their stacks, and children that start in a folder."""
+"""What llamake adds to a Linux binary: threads that fit, their stacks, and a way to start children."""
 
 import os
 import resource
 import subprocess
 
 from llamake.base import files, layout
+from llamake.tooling.tools import Tools
 from workspace import BASELINE, VULKAN
 
 # The function is called from its own file too, where the compiler would rather inline it.
@@ -49,7 +50,10 @@ __attribute__((destructor)) static void report(void) {
 
 
 def run(binary, env=None, prepare=None):
-    return subprocess.run([binary], env=env, preexec_fn=prepare, capture_output=True, text=True)
+    loader = {"LD_LIBRARY_PATH": str(Tools.default().path("vulkan_loader").parent)}
+    return subprocess.run(
+        [binary], env=loader | (env or {}), preexec_fn=prepare, capture_output=True, text=True
+    )
 
 
 def test_on_both_c_libraries(vulkan_work, tmp_path):
@@ -57,7 +61,9 @@ def test_on_both_c_libraries(vulkan_work, tmp_path):
     files.write(work.source / "common/common.cpp", COMMON)
     files.write(work.source / "app/report.c", REPORT)
     with (work.source / "CMakeLists.txt").open("a") as file:
-        file.write("add_library(llama-common common/common.cpp)\ntarget_sources(llama-app PRIVATE app/report.c)\n")
+        file.write(
+            "add_library(llama-common common/common.cpp)\ntarget_sources(llama-app PRIVATE app/report.c)\n"
+        )
         file.write("target_link_libraries(llama-app PRIVATE llama-common)\n")
     work.run("audit", presets=[BASELINE, VULKAN])
     static, dynamic = (work.folder / layout.linked(preset) for preset in (BASELINE, VULKAN))

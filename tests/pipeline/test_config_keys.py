@@ -57,8 +57,8 @@ def built(tmp_path_factory):
 def due(work, given):
     """The kinds of job that have work of their own. Snakemake adds those that come after them."""
     with chdir(work.folder):
-        jobs = [Planned(log, **job) for log, job in request.read()["jobs"].items()]
-        stale = Run(Pipeline(given)).judge(jobs, executing=False)
+        jobs = [Planned(log, log, **job) for log, job in request.read()["jobs"].items()]
+        stale = Run(Pipeline(given), Path.cwd()).judge(jobs, executing=False)
     return {Path(job.log).parts[1].removesuffix(".log") for job in stale}
 
 

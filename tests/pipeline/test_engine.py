@@ -33,9 +33,9 @@ def test_the_presets_add_no_globals_for_each_job_to_copy(tmp_path):
 
 
 def test_the_jobs_share_the_machines_memory_unless_the_user_gives_a_total(work):
-    said = work.run("PRESETS.md", cores=64)
+    said = work.run("PRESETS.md", cores=64, plain=True)
     assert str(int(host.memory_mb() * 0.9)) in re.search("Provided resources: .*", said)[0]
-    plan = work.run("build", "-n", "--resources", "mem_mb=4000", cores=64)
+    plan = work.run("build", "-n", "--resources", "mem_mb=4000", cores=64, plain=True)
     core = re.search(r"output: build/components/core.*?threads: (\d+).*?mem_mb=(\d+)", plan, re.DOTALL)
     assert core.groups() == ("5", "4000")
 

@@ -13,7 +13,9 @@ def test_the_installed_workflow_gives_the_checkouts_bytes_and_stays_as_installed
     subprocess.run([sys.executable, "-m", "pip", "install", *options, layout.WORKFLOW], check=True)
     before = trees.digest(site)
     installed = Workspace.under(tmp_path / "installed")
-    assert str(site / "llamake/workflow/Snakefile") in installed.run("all", env={"PYTHONPATH": str(site)})
+    assert str(site / "llamake/workflow/Snakefile") in installed.run(
+        "all", "-p", env={"PYTHONPATH": str(site)}
+    )
     work.run("all")
     assert trees.index(installed.folder / "output") == trees.index(work.folder / "output")
     assert trees.digest(site) == before

@@ -33,11 +33,15 @@ jobs:
 
   # above a stale job
   x86_64-linux-cpu:  # beside its name
-    runs-on: ubuntu-latest
-    # within it
-    steps:
-      - run: |
-          echo "# stale"
+    needs: [init]
+    strategy:
+      max-parallel: 3
+      matrix:
+        filter:
+          # within it
+          - stale
+    uses: ./.github/workflows/build-any-cpu.yml  # its own
+    with: {filter: "${{ matrix.filter }}", deploy: false, llamacpp_version: b1, boringssl_version: '1.10'}
 
   # above docs
   docs:
@@ -106,7 +110,6 @@ def test_there_is_a_job_for_each_group_and_every_preset_is_in_one(tmp_path):
         },
         "secrets": "inherit",
     }
-    assert built["x86_64-linux-cpu"].keys() == built["aarch64-macos-metal"].keys()
 
 
 def test_comments_quoting_and_other_jobs_stay_byte_for_byte(tmp_path):
@@ -115,8 +118,22 @@ def test_comments_quoting_and_other_jobs_stay_byte_for_byte(tmp_path):
     assert WORKFLOW[WORKFLOW.index("\n\n  # above docs") : WORKFLOW.index("  # above release")] in text
     assert text.endswith(WORKFLOW[WORKFLOW.index("  # beside needs") :])
     assert "  # above release\n  release:\n" in text
-    assert "  # beside its name\n  # within it\n  x86_64-linux-cpu:\n" in text
-    assert "# stale" not in text
+    assert WORKFLOW[WORKFLOW.index("  x86_64-linux-cpu:") : WORKFLOW.index("        filter:")] in text
+    assert WORKFLOW[WORKFLOW.index("\n    uses:") : WORKFLOW.index("  # above docs")] in text
+    assert "        # within it\n        filter:\n" in text and "- stale" not in text
+
+
+@pytest.mark.parametrize(
+    "strategy",
+    ["", "    strategy: {fail-fast: true, matrix: {os: [a]}}\n", "    strategy:\n      max-parallel: 3\n"],
+)
+def test_of_a_job_that_is_there_only_the_matrix_changes(tmp_path, strategy):
+    before = WORKFLOW[: WORKFLOW.index("    strategy:")] + strategy + WORKFLOW[WORKFLOW.index("    uses:") :]
+    old, new = (
+        yaml.safe_load(text)["jobs"]["x86_64-linux-cpu"] for text in (before, rewritten(tmp_path, before))
+    )
+    assert len(new["strategy"]["matrix"].pop("filter")) == 30
+    assert new == old | {"strategy": {"matrix": {}} | old.get("strategy", {})}
 
 
 def test_a_job_that_is_right_is_not_touched(tmp_path):

@@ -26,6 +26,14 @@ def test_only_a_loss_beyond_the_margin_is_a_slowdown():
     assert slowdowns(timed(100), timed(76)) == slowdowns(timed(100), timed(300)) == []
 
 
+def test_a_loss_within_the_noise_of_either_measurement_is_none():
+    def noisy(speed):
+        return timed(speed) | {"quantisations": {"Q4_0": {"prompt_tps": speed, "prompt_noise": 0.4}}}
+
+    assert slowdowns(noisy(100), timed(50)) == slowdowns(timed(100), noisy(50)) == []
+    assert slowdowns(noisy(100), noisy(40))
+
+
 @pytest.mark.parametrize(
     "other", [{"device": "another"}, {"model": "seed 2"}, {"threads": 8}, {"preset": "q"}]
 )

@@ -26,5 +26,5 @@ def check(program: Program, required: Iterable[str], findings: Findings) -> None
     for name in (name for name in required if name not in found):
         findings.fault(
             f"{MISSING[name]} ({name})",
-            "look for compiler and linker flags in cmake_args and patches, or list the name under audit.waive",
+            "look for flags in cmake_args and patches, or list the name under audit.waive",
         )

@@ -82,12 +82,20 @@ class Exemption(Strict):
 
 
 class AuditSettings(Strict):
-    glibc: Annotated[dict[Word, Glibc], BeforeValidator(_by_glob)] = Field(default_factory=dict)
-    """A higher ceiling: for all presets, or by a glob over their names."""
-    libraries: Annotated[list[str], Listed] = Field(default_factory=list)
-    exceptions: list[Exemption] = Field(default_factory=list)
-    waive: Protections = Field(default_factory=list)
-    rules: UserPath = RULES
+    glibc: Annotated[
+        dict[Word, Glibc], BeforeValidator(_by_glob, json_schema_input_type=str | dict[str, str])
+    ] = Field(
+        default_factory=dict,
+        description="a newer glibc that binaries may need: one version, or one for each glob",
+    )
+    libraries: Annotated[list[str], Listed] = Field(
+        default_factory=list, description="further shared libraries that binaries may need, as globs"
+    )
+    exceptions: list[Exemption] = Field(
+        default_factory=list, description="further instructions that are allowed, each with its reason"
+    )
+    waive: Protections = Field(default_factory=list, description="protections that a binary may lack")
+    rules: UserPath = Field(RULES, description="the file of all other rules")
 
 
 class Feature(Strict):

@@ -30,6 +30,7 @@ class Backend(Strict):
     archs: Names
 
     name: ClassVar[str]
+    title: ClassVar[str]
     ggml_name: ClassVar[str]
     """How the names of its devices begin in ggml."""
     toolchain_file: ClassVar[str] = "base.cmake"
@@ -43,6 +44,10 @@ class Backend(Strict):
     """Whether its library differs from config to config."""
     holds_variants: ClassVar[bool] = False
     """Whether each of its presets holds the CPU variants of `any`, as its configs name no CPU."""
+    links_vendor_libraries: ClassVar[bool] = False
+    """Whether its binaries hold a GPU maker's libraries, which makes them hundreds of megabytes."""
+    is_the_only_way: ClassVar[bool] = False
+    """Whether its GPUs are ones that no other backend serves."""
     target_variables: ClassVar[tuple[str, ...]] = ()
     """Those of its presets' variables that every component needs, and not its library alone."""
     needs_shaders: ClassVar[bool] = False
@@ -125,6 +130,10 @@ class Backend(Strict):
         For `presets: any`, it is `any`.
         """
         raise NotImplementedError
+
+    def config_for(self, model: str) -> str | None:
+        """The best config for a GPU, which is named as in config/hardware.yaml. None if none runs on it."""
+        return next((config for config, answers in self.served().items() if model in answers), None)
 
     def served(self) -> dict[str, list[str]]:
         """For each config, the best first: shell patterns of the answers to `question` at which it runs."""

@@ -145,6 +145,8 @@ class _Reader:
             value, size = self._anchors[event.anchor]
             self._nodes += size
             return value
+        if (event.tag or "").startswith("!"):
+            raise self._refusal(event, f"YAML takes {event.tag} for a tag (quote a leading !)")
         if isinstance(event, yaml.ScalarEvent):
             value = None if not event.style and event.value in ("", "~", "null") else event.value
         else:

@@ -79,3 +79,8 @@ def audit_verdict(preset: str) -> Path:
 
 def smoke_verdict(preset: str) -> Path:
     return BUILD / "smoke" / f"{preset}.json"
+
+
+def last_inputs(step: str, number: int) -> Path:
+    """What one result of a step was made from when it last ran."""
+    return BUILD / "inputs" / f"{step}.{number}.json"

@@ -1,22 +1,28 @@
 """`llamake run`."""
 
 import argparse
-import os
-import sys
 from pathlib import Path
 
 from llamake.base import layout
+
+HELP = Path(__file__).with_suffix(".txt")
+"""A file of its own, so that ./run can show it before anything is installed."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     # With no character that begins an option, every word is left for Snakemake.
     parser.prefix_chars = "\0"
-    parser.add_argument("arguments", nargs=argparse.REMAINDER, help="Snakemake's own")
+    parser.add_argument("arguments", nargs=argparse.REMAINDER)
 
 
-def run(args: argparse.Namespace) -> None:
-    snakemake = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(layout.WORKFLOW / "Snakefile")]
-    os.execv(sys.executable, [*snakemake, *map(_or_packaged, args.arguments)])
+def run(args: argparse.Namespace) -> int:
+    if {"-h", "--help"} & set(args.arguments):
+        print(HELP.read_text(), end="")
+        return 0
+    from llamake.graph import engine
+
+    words = ["--help"] if "--snakemake-help" in args.arguments else list(map(_or_packaged, args.arguments))
+    return engine.main(["--snakefile", str(layout.WORKFLOW / "Snakefile"), *words])
 
 
 def _or_packaged(word: str) -> str:

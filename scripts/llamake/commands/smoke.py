@@ -73,7 +73,7 @@ def run(args: argparse.Namespace) -> int:
     summarised = summary.summarise(device, found, earlier, settings.slowdown)
     summary.warn_of_slowdowns(summarised)
     files.write_json(target, summarised)
-    page.write_for_tree(args.reports, tree.binaries, tree.audited, summarised)
+    page.write_for_tree(args.reports, tree.binaries, tree.audited, summarised, tree.source)
     counts = ", ".join(f"{count} {status}" for status, count in summarised["counts"].items())
     print(f"{counts}: {args.reports / page.NAME}")
     if summarised["status"] == verdicts.FAILED:

@@ -26,7 +26,9 @@ _JUMPS = {
 class Dispatch:
     """What the variants add to a link whose recorded command is `command`."""
 
-    def __init__(self, preset: Preset, parts: list[Component], lattices: Lattices, command: list[str]) -> None:
+    def __init__(
+        self, preset: Preset, parts: list[Component], lattices: Lattices, command: list[str]
+    ) -> None:
         self._preset = preset
         self._parts = [part for part in parts if part.kind is Kind.CPU]
         self._library = next(filter(self._parts[0].owns, command))

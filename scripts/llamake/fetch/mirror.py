@@ -30,7 +30,7 @@ def mirror(origin: Path, target: Path) -> trees.Index:
     check_replaceable(target)
     target.mkdir(parents=True, exist_ok=True)
     wanted, present = trees.index(origin), trees.index(target)
-    record = layout.BUILD / "mirrored" / f"{target.name}.json"
+    record = _record(target)
     ours = files.read_json(record, {})
     wrong = [name for name, content in present.items() if wanted.get(name) != content]
     _set_aside(target, [name for name in wrong if ours.get(name) != present[name]])
@@ -47,6 +47,15 @@ def mirror(origin: Path, target: Path) -> trees.Index:
             # So that a CMake build of one's own sees the change.
             os.utime(target / name, follow_symlinks=False)
     return wanted
+
+
+def is_edited(target: Path) -> bool:
+    """Whether it holds a file that llamake did not write."""
+    return target.is_dir() and not trees.index(target).items() <= files.read_json(_record(target), {}).items()
+
+
+def _record(target: Path) -> Path:
+    return layout.BUILD / "mirrored" / f"{target.name}.json"
 
 
 def _set_aside(target: Path, names: list[str]) -> None:

@@ -44,4 +44,4 @@ def _folder_or_mapping(value: Any) -> Any:
     return {"folder": value} if isinstance(value, str | Path) else value
 
 
-Source = Annotated[Origin, BeforeValidator(_folder_or_mapping)]
+Source = Annotated[Origin, BeforeValidator(_folder_or_mapping, json_schema_input_type=str | Origin)]

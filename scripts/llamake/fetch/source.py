@@ -49,14 +49,14 @@ class Tree:
         return cls(index["commit"], index["files"])
 
 
-def folder_digest(origin: Origin, cache: Path, project: Project, digests: Digests) -> str | None:
-    """The hash of a source that is a folder. It is read anew, as not every file system keeps true times."""
+def folder_index(origin: Origin, cache: Path, project: Project, digests: Digests) -> trees.Index:
+    """That of a source which is a folder. It is read anew, as not every file system keeps true times."""
     if not origin.folder:
-        return None
+        return {}
     root = _root(origin.folder, origin, project)
     index = {name: digests.member(path, fresh=True) for name, path in _source_files(root, cache)}
     digests.watch_folders(root, index)
-    return files.data_digest(index)
+    return index
 
 
 def obtain(project: Project, origin: Origin, cache: Path, scratch: Path) -> tuple[Path, str, bool]:

@@ -28,7 +28,7 @@ BORINGSSL = layout.WORKFLOW / "config" / "boringssl.yaml"
 
 def _globs(value: Any) -> Any:
     """`--config 'presets=[*-cpu-*, *-vulkan-*]'` is no valid YAML, so it arrives as one string."""
-    if isinstance(value, str) and "," in value:
+    if isinstance(value, str) and ("," in value or value.startswith("[!")):
         return re.sub(r"^\[(.*)\]$", r"\1", value.strip()).split(",")
     return value
 
@@ -42,23 +42,56 @@ def _tls_source(value: Any) -> Any:
 
 
 class Config(Strict):
-    source: Source
-    presets: Annotated[list[Word], Listed, BeforeValidator(_globs)] = Field(min_length=1)
-    helpers: Annotated[Literal["build", "fetch"], Folded]
-    skip_unbuildable: bool
-    mirror: str = Field("", pattern=r"^$|^https?://[^/\s]+")
-    cache: UserPath = Field(default_factory=default_cache)
-    tools: dict[Word, UserPath] = Field(default_factory=dict)
-    cmake_args: Annotated[dict[str, str], BeforeValidator(options.parse)] = Field(default_factory=dict)
-    patches: Annotated[list[UserPath], Listed] = Field(default_factory=list)
-    accept_missing: Annotated[list[Word], Listed] = Field(default_factory=list)
-    tls: Annotated[Source | None, BeforeValidator(_tls_source)] = None
-    ui: bool = False
-    gpu_partition: str = ""
-    lattice: UserPath = catalog.LATTICE
-    backends: UserPath = catalog.BACKENDS
-    audit: AuditSettings = Field(default_factory=AuditSettings)
-    smoke: SmokeSettings = Field(default_factory=SmokeSettings)
+    source: Source = Field(
+        description="the llama.cpp to build: a folder, or an archive or commit by its address"
+    )
+    presets: Annotated[list[Word], Listed, BeforeValidator(_globs)] = Field(
+        min_length=1,
+        description="what to build: globs over preset names, as a list or with commas. `!GLOB` excludes. "
+        "`any` is this platform's `any` presets for CPU and Vulkan, and those for this machine's GPUs. "
+        "`host` is the same, for this CPU alone",
+    )
+    helpers: Annotated[Literal["build", "fetch"], Folded] = Field(
+        description="`build` compiles the installer's helper programs; `fetch` downloads llama-install.sh's"
+    )
+    skip_unbuildable: bool = Field(
+        description="whether a preset that this machine cannot build is skipped and listed, or stops the run"
+    )
+    mirror: str = Field(
+        "",
+        pattern=r"^$|^https?://[^/\s]+",
+        description="an address in place of the host of each helper download",
+    )
+    cache: UserPath = Field(
+        default_factory=default_cache,
+        description="the folder for results, downloads and tools. The default follows `XDG_CACHE_HOME`",
+    )
+    tools: dict[Word, UserPath] = Field(
+        default_factory=dict, description="your own tools in place of the pinned ones, by name and path"
+    )
+    cmake_args: Annotated[
+        dict[str, str],
+        BeforeValidator(options.parse, json_schema_input_type=str | list[str] | dict[str, Any]),
+    ] = Field(default_factory=dict, description="CMake variables, which override llamake's own")
+    patches: Annotated[list[UserPath], Listed] = Field(
+        default_factory=list,
+        description="patch files, applied in order with `git apply` to a copy of the source",
+    )
+    accept_missing: Annotated[list[Word], Listed] = Field(
+        default_factory=list,
+        description="losses of speed that are no error: GLSL extensions that your glslc lacks, or `rocwmma`",
+    )
+    tls: Annotated[Source | None, BeforeValidator(_tls_source, json_schema_input_type=bool | Source)] = Field(
+        None, description="HTTPS in the binary: `true`, or a BoringSSL in any form that `source` has"
+    )
+    ui: bool = Field(False, description="the chat page in the binary")
+    gpu_partition: str = Field("", description="the Slurm partition on which GPU smoke tests ask for a GPU")
+    lattice: UserPath = Field(catalog.LATTICE, description="the file of CPU features and their rules")
+    backends: UserPath = Field(
+        catalog.BACKENDS, description="the file of each backend's systems, architectures and GPUs"
+    )
+    audit: AuditSettings = Field(default_factory=AuditSettings, description="what the audit allows")
+    smoke: SmokeSettings = Field(default_factory=SmokeSettings, description="how binaries are tested")
 
     @property
     def additions(self) -> list[str]:
@@ -129,6 +162,9 @@ def as_written(
 
 def _value(key: str, text: str) -> Any:
     """YAML where it is a list, a mapping or in quotes, and else the text itself."""
+    if key.strip().lower() == "presets" and "!" in text and not re.search("['\"]", text):
+        # YAML would take each !GLOB for a tag.
+        return text
     with suppress(yaml.YAMLError):
         if not isinstance(yaml.load(text, yaml.BaseLoader), str) or text.startswith(("'", '"')):
             return documents.parse_yaml(os.fsencode(text), f"--config {key}") if text else None

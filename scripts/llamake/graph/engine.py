@@ -3,24 +3,74 @@
 tests/pipeline/test_engine.py fails if one of these has changed, so run it before raising the pin.
 """
 
+import io
+import os
+import re
 import shlex
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 from typing import Any
 
-from llamake.base import process, secrets
+from snakemake_interface_logger_plugins.registry import LoggerPluginRegistry
+
+from llamake.base import layout, process, secrets
 from llamake.base.errors import LlamakeError, did_you_mean
-from llamake.graph import config
+from llamake.graph import config, display, leftovers
 from llamake.graph.pipeline import Pipeline, or_exit
 from llamake.graph.receipts import Planned
 from llamake.graph.runs import Run
 from llamake.matrix import host
 
+TARGETS = ("all", "release", "build", "audit", "smoke", "presets", "shaders", "artefacts", "reproduce")
+"""Those that the manual shows."""
+
+_LARGEST_CLUSTER = 1024
+"""Cores. For estimates, where `--jobs` sets no real limit."""
 _DEFAULT_RATE_LIMIT = (100, 1)
 """Jobs, and seconds. No option turns it off."""
 _USABLE_MEMORY = 0.9
 """The rest is left to the system, and to Snakemake itself."""
+
+
+def main(words: list[str]) -> int:
+    """Snakemake's command, with llamake's display unless an option is about Snakemake's own output."""
+    from snakemake import cli
+    from snakemake.exceptions import print_exception
+
+    # Snakemake finds by itself only those plugins that are packages of their own.
+    LoggerPluginRegistry().register_plugin("snakemake_logger_plugin_llamake", display)
+    sys.argv[1:] = words
+    was_refused = False
+    try:
+        with _profile_unsaid():
+            parser, args = cli.parse_args(None)
+        if not (
+            args.verbose or args.logger or args.printshellcmds or args.debug_dag or args.quiet is not None
+        ):
+            args.logger, display.shown = ["llamake"], display.Display()
+        return 0 if cli.args_to_api(args, parser) else 1
+    except SystemExit:
+        was_refused = True
+        raise
+    except Exception as error:
+        print_exception(error)
+        return 1
+    finally:
+        if display.shown:
+            display.shown.close(was_refused=was_refused)
+
+
+@contextmanager
+def _profile_unsaid() -> Iterator[None]:
+    """Snakemake names the profile at every start, past its logger."""
+    said = io.StringIO()
+    try:
+        with redirect_stderr(said):
+            yield
+    finally:
+        sys.stderr.write(re.sub(r"\AUsing workflow specific profile.*\n", "", said.getvalue()))
 
 
 def shell_prefix() -> str:
@@ -33,6 +83,12 @@ class Engine:
     @or_exit
     def __init__(self, workflow: Any, parsed: dict[str, Any]) -> None:
         self._workflow = workflow
+        if workflow.modifier.parent_modifier:
+            raise LlamakeError(
+                "llamake cannot be a module of another workflow, as it decides by itself which jobs to run",
+                "give your rule the command `llamake run --directory FOLDER`, "
+                "and FOLDER/output/manifest.json as its output",
+            )
         if not workflow.is_main_process:
             self.pipeline = Pipeline(None)
             return
@@ -40,8 +96,10 @@ class Engine:
         sys.argv[:] = map(secrets.public, sys.argv)
         settings = workflow.config_settings
         pairs, settings.config_args = settings.config_args or [], []
-        self.pipeline = Pipeline(config.as_written(parsed, settings.configfiles, pairs))
-        self._run = Run(self.pipeline)
+        self.pipeline = Pipeline(config.as_written(parsed, settings.configfiles, pairs), workflow.cores)
+        self._run = Run(self.pipeline, Path(workflow.workdir_init))
+        self._list_rules, workflow.list_rules = workflow.list_rules, self._list
+        self._delete_output, workflow.delete_output = workflow.delete_output, self._delete
         self._build_dag, workflow._build_dag = workflow._build_dag, self._plan
 
     @or_exit
@@ -55,8 +113,14 @@ class Engine:
                 "run without it",
             )
         self._check_targets()
+        is_run = workflow.executor_plugin is not None
+        if is_run and display.shown:
+            display.shown.take_over()
         if workflow.local_exec:
             self._cap_memory()
+            self.pipeline.cores_in_all = min(workflow.cores, os.cpu_count() or 1)
+        elif workflow.resource_settings.nodes:
+            self.pipeline.cores_in_all = min(workflow.cores * workflow.nodes, _LARGEST_CLUSTER)
         judge_by_times = dag.update_needrun
 
         async def judge(**options: Any) -> None:
@@ -69,10 +133,48 @@ class Engine:
         dag.update_needrun = judge
         self._build_dag()
         due = _planned(dag.needrun_jobs())
+        if is_run:
+            self._explain_force()
+            self._run.announce(due, executing=executing)
         if executing:
             self._run.start(due)
-        if not (executing and due):
-            self._run.say_skipped()
+
+    def _explain_force(self) -> None:
+        settings = self._workflow.dag_settings
+        if settings.forceall or settings.forcerun or settings.forcetargets:
+            print(
+                "note: a forced step still takes its result from the cache, unless an input has changed\n"
+                "  to build from nothing, make the target `reproduce`, or give --config cache=NEW_FOLDER",
+                file=sys.stderr,
+            )
+
+    def _list(self, only_targets: bool = False) -> None:
+        """Snakemake would list a rule for each preset."""
+        if not only_targets:
+            self._list_rules()
+            return
+        for name in TARGETS:
+            print(f"{name:<11}{self._workflow.get_rule(name).docstring}")
+        print(f"{'PRESET':<11}One binary. `llamake presets` lists their names.")
+
+    def _delete(self, **options: Any) -> None:
+        self._delete_output(**options)
+        print(
+            "note: Snakemake deletes only what rules name. `llamake clean` removes the rest", file=sys.stderr
+        )
+
+    def pages(self) -> list[str]:
+        """For --report: llamake's own page, which no rule makes."""
+        is_wanted = self._workflow.executor_plugin is None and layout.PAGE.exists()
+        return [str(layout.PAGE)] if is_wanted and "--report" in " ".join(sys.argv) else []
+
+    def default_partition(self) -> str | None:
+        """A rule that gives None would drop this, and Snakemake refuses a group whose jobs differ in it."""
+        default = self._workflow.resource_settings._parsed_default_resources.get("slurm_partition")
+        if default is None:
+            return None
+        known = {"input": [], "attempt": 1, "threads": 1, "rulename": "smoke_binary"}
+        return str(default.evaluate({}, async_run=self._workflow.async_run, **known).value)
 
     def _check_targets(self) -> None:
         rules = [rule.name for rule in self._workflow.rules if not rule.has_wildcards()]
@@ -85,7 +187,7 @@ class Engine:
                 )
                 raise LlamakeError(
                     f'no preset or target is named "{target}"',
-                    f"{hint}`presets` lists the presets in PRESETS.md",
+                    f"{hint}`llamake presets` lists the presets",
                 )
 
     def _cap_memory(self) -> None:
@@ -104,6 +206,8 @@ class Engine:
         # Not earlier: until its jobs start, Snakemake trusts its own list of the files that exist.
         self._run.withdraw_manifest()
         self._drop_default_rate_limit()
+        if name := getattr(self._workflow.scheduler._executor, "run_uuid", None):
+            leftovers.note_slurm_run(name)
 
     def _drop_default_rate_limit(self) -> None:
         """Under a rate limit, each finished job leaves a timer that wakes the scheduler every second.
@@ -123,7 +227,14 @@ class Engine:
 def _planned(jobs: Iterable[Any]) -> list[Planned]:
     """A target that only gathers others has no log, and nothing to judge."""
     return [
-        Planned(str(job.log[0]), sorted(set(map(str, job.input))), list(map(str, job.output)))
+        Planned(_name(job), str(job.log[0]), sorted(set(map(str, job.input))), list(map(str, job.output)))
         for job in jobs
         if job.log
     ]
+
+
+def _name(job: Any) -> str:
+    """The step and its arguments, from the rule's command. Snakemake would take longer to fill that in."""
+    arguments = re.findall(r"\{(\w+)(?:\.(\w+))?", job.rule.shellcmd.partition(" --")[0])
+    values = (getattr(getattr(job, group), key) if key else job.output[0] for group, key in arguments)
+    return "/".join([job.rule.name, *map(str, values)])

@@ -21,6 +21,9 @@ from llamake.graph.request import Facts
 from llamake.presets.catalog import Catalog
 from llamake.tooling.tools import Tools
 
+QUIET = "LLAMAKE_QUIET_JOBS"
+"""The variable that tells a job to print nothing, as the run's display speaks for it."""
+
 _CONSEQUENCES = ("command", "file", "variable", "code", "whole source")
 """Parts of a key that mostly change because another has. They are named only where no other did."""
 
@@ -121,7 +124,7 @@ class Job:
     def _planned(self, log: str) -> Planned | None:
         """None for a step that no run has started."""
         job = self._request.get("jobs", {}).get(log)
-        return Planned(log, **job) if job else None
+        return Planned(self.name, log, **job) if job else None
 
     def has_read(self, paths: Iterable[Path]) -> None:
         """Files that no rule could name as inputs."""
@@ -160,7 +163,7 @@ class Job:
         Of `reads`, only a file that was read both times counts: another input made it read the others.
         """
         # A job may report several times, as for each variant that it smokes.
-        results, path = list(results), layout.BUILD / "inputs" / f"{self.name}.{len(self._hits)}.json"
+        results, path = list(results), layout.last_inputs(self.name, len(self._hits))
         now = {"inputs": dict(_flatten(inputs)), "reads": dict(_flatten(reads or {}))}
         cached = all(result.cached for result in results)
         before = now if cached else files.read_json(path, now)

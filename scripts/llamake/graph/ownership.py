@@ -7,18 +7,21 @@ ledger, which is written before the file. The ledger is outside `build/`, since 
 import json
 import os
 import re
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from llamake.base import files, layout, trees
 from llamake.base.errors import LlamakeError
 from llamake.fetch import mirror
+from llamake.graph import leftovers
 from llamake.presets import listings
 from llamake.release import licences, manifest
 
 RUNNING = layout.BUILD / ".running"
 
+_MIRRORS = (layout.SOURCE, layout.addition("tls"), layout.addition("ui"))
 _SIGN_OF_A_REPORT = re.compile(rb'\A{\n  "format": 1,\n  "(status|second_build)"|<title>llamake: ')
 _SIGN_OF_A_CMAKE_FILE = b"# Part of llamake."
 # To CMake or Ninja, these make lists, variables, quotes or generator expressions. `=` ends a prefix map.
@@ -52,7 +55,11 @@ def check_places(cache: Path) -> None:
 
 
 def check_build() -> None:
-    held = [path for path in layout.BUILD.iterdir() if path != RUNNING] if layout.BUILD.exists() else []
+    held = (
+        [path for path in layout.BUILD.iterdir() if path not in (RUNNING, leftovers.WORKING)]
+        if layout.BUILD.exists()
+        else []
+    )
     others = [path for path in held if not files.TEMPORARY.fullmatch(path.name)]
     if others and not (
         _is_a_run(layout.RUN, "config") or (layout.LEDGER.exists() and layout.RECEIPTS in held)
@@ -60,7 +67,7 @@ def check_build() -> None:
         raise LlamakeError(
             f"{others[0].absolute()} is not llamake's, and llamake needs build/ for itself", _REMEDY
         )
-    for folder in (layout.SOURCE, layout.addition("tls"), layout.addition("ui")):
+    for folder in _MIRRORS:
         mirror.check_replaceable(folder)
 
 
@@ -104,6 +111,44 @@ def remove_from(folder: Path) -> None:
             path.unlink()
             with suppress(OSError):
                 os.removedirs(path.parent)
+
+
+def remove_all() -> list[Path]:
+    """Remove all that llamake made in the working directory. Returns the edits of the user's that stay."""
+    if not (layout.LEDGER.exists() or _is_a_run(layout.RUN, "config")):
+        raise LlamakeError(f"llamake has not worked in {Path.cwd()}", "name a working directory of llamake's")
+    check_build()
+    with lock():
+        leftovers.clear()
+        for path in {Path(json.loads(line)[0]) for line in _ledger()}:
+            # A listing or a CMake file that the user has replaced is refused by the check, and stays.
+            with suppress(LlamakeError, OSError):
+                check([path])
+                if path.resolve() != (layout.WORKFLOW / path).resolve() or path not in project_files():
+                    path.unlink()
+                    os.removedirs(path.parent)
+        edits = [*layout.BUILD.glob("edits-of-*"), *filter(mirror.is_edited, _MIRRORS)]
+        for path in (*layout.BUILD.iterdir(), layout.LEDGER.parent):
+            if path not in edits:
+                shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(
+                    missing_ok=True
+                )
+    with suppress(OSError):
+        layout.BUILD.rmdir()
+    return edits
+
+
+@contextmanager
+def lock() -> Iterator[None]:
+    """Snakemake's own lock outlives a kill; this one does not."""
+    with ExitStack() as held:
+        try:
+            held.enter_context(files.locked(RUNNING, wait=False))
+        except BlockingIOError:
+            raise LlamakeError(
+                "another run is at work in this folder", "wait for it, or give this one its own --directory"
+            ) from None
+        yield
 
 
 def is_a_report(path: Path) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from llamake.backends import vulkan
 from llamake.backends.vulkan.devices import SOFTWARE_TOOLS
-from llamake.base import layout
+from llamake.base import layout, words
 from llamake.base.digests import Digests
 from llamake.base.errors import LlamakeError, explain
 from llamake.graph import config as configuration
@@ -56,7 +56,7 @@ class Pipeline:
     memory_mb: int | None = None
     """What all jobs together may use, where they run on this machine."""
 
-    def __init__(self, given: Mapping[str, Any] | None) -> None:
+    def __init__(self, given: Mapping[str, Any] | None, cores: int = 1) -> None:
         """On a compute node there is no `given`, and the submitting machine's decisions are read back."""
         self.submitting = given is not None
         if given is None:
@@ -67,12 +67,16 @@ class Pipeline:
         self.catalog = Catalog.load(self.config.lattice, self.config.backends)
         if self.submitting:
             ownership.check_places(self.config.cache)
-            self.request = request.decide(self.config, *self._select())
+            self.request = request.decide(self.config, *self._select(), cores)
             self.digests = Digests(layout.DIGESTS)
             self.facts = request.Facts(self.request, self.config, self.digests)
             # So that a faulty folder is refused before any job.
             for key in ("source", "tls"):
                 self.facts.of(f"config {key}")
+        self.cores: int = self.request["cores"]
+        """The most that one job may have. A compute node must not go by its own number."""
+        self.cores_in_all = self.cores
+        """How many can work at once."""
         self.selected = [self.catalog[name] for name in self.request["presets"]]
         self.components = components.by_name(self.catalog)
         self.helpers = {helper.output: helper for helper in helpers.of(self.catalog.presets.values())}
@@ -94,6 +98,11 @@ class Pipeline:
                 "\n".join([*reasons, remedy]),
             )
         return buildable, skipped
+
+    @property
+    def described_source(self) -> str:
+        patches = [path.name for path in self.config.patches]
+        return f"{self.config.source}" + (f", patched with {words.some(patches)}" if patches else "")
 
     def tools(self, *names: str) -> list[Path]:
         """The stamps that show these tools to be installed."""
@@ -148,21 +157,22 @@ class Pipeline:
         triples = {triple for part in parts for triple, _ in part.target.runtimes("c")}
         return {preset.name for preset in presets} | {part.name for part in parts} | triples
 
-    def head_start(self, name: str, cores: int) -> int:
-        return sizing.head_start(cores) if name in self._for_the_cpu else 0
+    def head_start(self, name: str) -> int:
+        return sizing.head_start(self.cores) if name in self._for_the_cpu else 0
 
-    def priority(self, name: str, cores: int) -> int:
-        return sizing.priority(self.components[name]) + self.head_start(name, cores)
+    def priority(self, name: str) -> int:
+        return sizing.priority(self.components[name]) + self.head_start(name)
 
-    def threads(self, name: str, cores: int) -> int:
+    def threads(self, name: str) -> int:
         part = self.components[name]
-        return self.fitting(sizing.threads(part, cores, len(self.selected)), sizing.cost(part).memory)
+        return self.fitting(sizing.threads(part, self.cores, len(self.selected)), sizing.cost(part).memory)
 
     def pack_threads(self, backend: str, config: str) -> int:
         return self.fitting(sizing.pack_threads(self.catalog.backends[backend], config), sizing.PACK)
 
     def fitting(self, threads: int, memory: sizing.Memory) -> int:
-        """No more threads than the machine has memory for."""
+        """No more threads than the machine has cores and memory for."""
+        threads = min(threads, self.cores)
         return memory.most_threads(threads, self.memory_mb) if self.memory_mb else threads
 
     @or_exit
@@ -212,7 +222,7 @@ class Pipeline:
         return None if self.catalog.backend(self.catalog[name]).option else sizing.GROUP
 
     def smoke_threads(self, name: str) -> int:
-        return 1 if self.smoke_group(name) else 2
+        return 1 if self.smoke_group(name) else min(2, self.cores)
 
     def gpu_partition(self, name: str | None = None) -> str | None:
         """Where a smoke job goes if it needs a GPU: that of a preset, or else level 1."""

@@ -16,8 +16,10 @@ from llamake.graph.request import Facts
 
 @dataclass(frozen=True)
 class Planned:
-    """A job as the rules describe it. Its log's path is its name."""
+    """A job as the rules describe it. Its receipt goes by its log's path."""
 
+    name: str
+    """As in reports/run.json: its step, and that step's arguments."""
     log: str
     inputs: list[str]
     outputs: list[str]

@@ -27,7 +27,7 @@ _WITHHELD = "LLAMAKE_WITHHELD"
 Request = dict[str, Any]
 
 
-def decide(config: Config, presets: list[str], skipped: dict[str, str]) -> Request:
+def decide(config: Config, presets: list[str], skipped: dict[str, str], cores: int) -> Request:
     """The content of `build/run.json`."""
     from llamake.smoke import placement
 
@@ -41,6 +41,7 @@ def decide(config: Config, presets: list[str], skipped: dict[str, str]) -> Reque
         "withheld": list(withheld),
         "presets": presets,
         "skipped": skipped,
+        "cores": cores,
         "additions": config.additions,
         "machine": files.data_digest(placement.fingerprint()),
         "llamake": files.data_digest(
@@ -89,6 +90,15 @@ class Facts:
         self._request, self._config, self._digests = request, config, digests
         self.tools = Tools(config.cache, config.tools, digests)
         self.of = cache(self._of)
+        self.folder_index = cache(self._folder_index)
+
+    def _folder_index(self, key: str) -> trees.Index:
+        """Of `source` or `tls`; empty unless it is a folder."""
+        origin, project = (
+            getattr(self._config, key),
+            source.LLAMA_CPP if key == "source" else source.BORINGSSL,
+        )
+        return source.folder_index(origin, self._config.cache, project, self._digests) if origin else {}
 
     def _of(self, name: str) -> str:
         kind, _, key = name.partition(" ")
@@ -114,8 +124,7 @@ class Facts:
                 # The cache is no input, and each tool is a fact of its own.
                 content: object = None
             case "source" | "tls":
-                project = source.LLAMA_CPP if key == "source" else source.BORINGSSL
-                content = value and source.folder_digest(value, config.cache, project, self._digests)
+                content = self.folder_index(key)
             case "cmake_args":
                 content = [
                     config.cmake_args,

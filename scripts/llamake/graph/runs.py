@@ -13,7 +13,8 @@ from typing import Any
 from llamake.base import files, layout
 from llamake.base.errors import LlamakeError
 from llamake.cache.store import Store
-from llamake.graph import ownership, receipts, summary
+from llamake.graph import display, leftovers, ownership, receipts, summary
+from llamake.graph.outlook import Outlook
 from llamake.graph.pipeline import Pipeline
 from llamake.graph.receipts import Planned, Receipt
 from llamake.presets import listings
@@ -27,8 +28,10 @@ _SEALS = (layout.OUTPUT / manifest.NAME, layout.OUTPUT / manifest.SUMS)
 
 
 class Run:
-    def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline = pipeline
+    def __init__(self, pipeline: Pipeline, origin: Path) -> None:
+        """`origin` is the folder in which the command was given."""
+        self._pipeline, self._origin = pipeline, origin
+        self._stale: list[Planned] = []
         self._held = ExitStack()
         self._jobs: list[Planned] = []
         self._due: list[Planned] = []
@@ -46,7 +49,8 @@ class Run:
         ownership.check_build()
         ownership.check(_written_by(jobs), lambda name: listings.WRITERS[name](pipeline.catalog))
         if executing:
-            self._lock()
+            self._held.enter_context(ownership.lock())
+            leftovers.clear()
         stale, damaged = [], []
         for job in jobs:
             receipt = Receipt.of(job.log)
@@ -58,19 +62,24 @@ class Run:
             print(f"warning: {name} is {state}; it is to be repaired", file=sys.stderr)
         if damaged[MAX_WARNINGS:]:
             print(f"warning: so are {len(damaged) - MAX_WARNINGS} more files", file=sys.stderr)
+        self._stale = stale
         return stale
 
-    def _lock(self) -> None:
-        """Snakemake's own lock outlives a kill; this one does not."""
-        try:
-            self._held.enter_context(files.locked(ownership.RUNNING, wait=False))
-        except BlockingIOError:
-            raise LlamakeError(
-                "another run is at work in this folder", "wait for it, or give this one its own --directory"
-            ) from None
+    def announce(self, due: list[Planned], *, executing: bool) -> None:
+        """Say what is to come, and refuse if there is no room for it. `due` are the jobs that will run."""
+        skipped = summary.of_skipped(self._pipeline.request["skipped"])
+        if not due:
+            # Snakemake says the first line by itself.
+            idle = ["Nothing to be done."] if display.shown else []
+            self._close([*idle, *skipped, *(self._files() if executing else [])])
+            return
+        outlook = Outlook(self._pipeline, self._stale, due)
+        _say([*outlook.lines(with_steps=not executing), *([] if executing else skipped)])
+        outlook.check_disk()
+        if executing and display.shown:
+            display.shown.begin({job.log: job.name for job in due}, outlook.forecast(time.time()))
 
     def start(self, due: list[Planned]) -> None:
-        """`due` are the jobs that will run."""
         pipeline, self._due = self._pipeline, due
         ownership.claim(_written_by(due))
         jobs = {job.log: {"inputs": job.inputs, "outputs": job.outputs} for job in self._jobs}
@@ -131,22 +140,52 @@ class Run:
         steps = [json.loads(path.read_bytes()) for path in layout.JOURNAL.rglob("*.json")]
         steps.sort(key=lambda step: step["start"])
         _write_report(steps, succeeded)
-        print(summary.of(steps, skipped), file=sys.stderr)
+        self._sum_up(steps, succeeded=succeeded)
         smoked = smoke_summary.current(pipeline.selected, skipped)
         if smoked["status"] == "failed":
             # The job that writes this file does not run after a failed test.
             files.write_json(layout.SMOKE_REPORT, smoked)
-        page.write(pipeline.selected, skipped, smoked)
+        page.write(pipeline.selected, skipped, smoked, pipeline.described_source)
         # Hashing the new files now spares the next run that.
         for receipt in filter(None, (Receipt.of(job.log) for job in self._jobs)):
             list(receipt.damage(pipeline.digests))
         pipeline.digests.save()
+        if succeeded:
+            leftovers.forget_slurm_run()
         self._held.close()
 
-    def say_skipped(self) -> None:
-        """For a run that has no summary, because it is dry or has nothing to do."""
-        for line in summary.of_skipped(self._pipeline.request["skipped"]):
-            print(line, file=sys.stderr)
+    def _sum_up(self, steps: list[summary.Step], *, succeeded: bool) -> None:
+        failed, logs = [step for step in steps if step["error"]], {job.name: job.log for job in self._due}
+        lines = summary.of_work(steps, self._pipeline.request["skipped"], self._shown)
+        if display.shown and failed:
+            # The job has kept its message for now, so that it comes last.
+            first = failed[0]
+            display.shown.failure = f"\n{first['error']}\n  log: {self._shown(Path(logs[first['name']]))}"
+            failed = failed if len(failed) > 1 else []
+        self._close(
+            [*lines, *(self._files() if succeeded else summary.of_failures(failed, logs, self._shown))]
+        )
+
+    def _files(self) -> list[str]:
+        names = {job.name for job in self._jobs}
+        catalog = self._pipeline.catalog
+        presets = [preset for name, preset in catalog.presets.items() if f"pack/{name}" in names]
+        return summary.of_files(presets, catalog, self._shown, is_release="release" in names)
+
+    def _shown(self, path: Path) -> str:
+        whole = path.absolute()
+        return str(whole.relative_to(self._origin) if whole.is_relative_to(self._origin) else whole)
+
+    def _close(self, lines: list[str]) -> None:
+        if display.shown:
+            display.shown.closing = "\n".join(lines)
+        else:
+            _say(lines)
+
+
+def _say(lines: list[str]) -> None:
+    for line in lines:
+        print(line, file=sys.stderr)
 
 
 def _written_by(jobs: list[Planned]) -> list[Path]:

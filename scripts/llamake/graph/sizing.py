@@ -20,6 +20,7 @@ class Memory:
         return max(1, min(wanted, (limit_mb - self.base_mb) // self.per_thread_mb))
 
 
+MOST_THREADS = 16
 RUNTIME = Memory(400, 600)
 SHADERS = Memory(150, 400)
 PACK = Memory(600)
@@ -34,13 +35,14 @@ class Cost:
 
 
 _COSTS = {
-    Kind.CORE: Cost(1250, Memory(800), 16),
-    Kind.CPU: Cost(120, Memory(400), 4),
-    Kind.LIBRARY: Cost(120, Memory(1000), 2),
-    Kind.PROBE: Cost(5, Memory(300), 1),
+    Kind.CORE: Cost(700, Memory(800), MOST_THREADS),
+    Kind.CPU: Cost(50, Memory(400), 4),
+    Kind.LIBRARY: Cost(100, Memory(1000), 2),
+    Kind.PROBE: Cost(2, Memory(300), 1),
 }
-_KERNELS = Cost(900, Memory(1400), 8)
-_MARGIN = 3
+_KERNELS = Cost(700, Memory(1400), 8)
+_MARGIN = 6
+"""How many times slower than the measured machine a cluster's node may be."""
 _FEWEST_CORE_THREADS = 8
 """As many as zig's runtime takes. So when a core ends, enough come free at once to start a runtime."""
 
@@ -87,7 +89,7 @@ def threads(part: Component, cores: int, selected: int) -> int:
 
 def pack_threads(backend: Backend, config: str) -> int:
     """Only a binary with a GPU vendor's libraries is large enough to be several frames."""
-    return 4 if backend.shards > 1 and config != PROBE else 1
+    return 4 if backend.links_vendor_libraries and config != PROBE else 1
 
 
 def mem_mb(part: Component, threads: int, attempt: int) -> int:

@@ -1,7 +1,7 @@
 """Every preset that the lattice and the backends' configs give, and the choice among them."""
 
 import fnmatch
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from pydantic import RootModel
@@ -49,27 +49,37 @@ class Catalog:
         if preset := self.presets.get(name.strip().lower()):
             return preset
         raise LlamakeError(
-            f'no preset is named "{name}"', f"{did_you_mean(name, self.presets)}PRESETS.md lists them all"
+            f'no preset is named "{name}"',
+            f"{did_you_mean(name, self.presets)}`llamake presets` lists them all",
         )
 
     def backend(self, preset: Preset) -> Backend:
         return self.backends[preset.backend]
 
-    def select(self, patterns: Iterable[str]) -> list[Preset]:
-        """The presets that any of the globs, `host` or `any` names."""
-        names = set()
-        for pattern in patterns:
-            matches = (
-                self._of_host(pattern) if pattern in (HOST, ANY) else fnmatch.filter(self.presets, pattern)
+    def select(self, patterns: Sequence[str]) -> list[Preset]:
+        """The presets that any of the globs, `host` or `any` names, less those that a `!GLOB` names."""
+        wanted = [pattern for pattern in patterns if not pattern.startswith("!")] or [ANY]
+        names = {name for pattern in wanted for name in self._matching(pattern)}
+        for pattern in (pattern for pattern in patterns if pattern.startswith("!")):
+            names -= set(self._matching(pattern.removeprefix("!")))
+        if not names:
+            raise LlamakeError(
+                "`presets` excludes every preset that it selects", "remove a !GLOB, or select more"
             )
-            if not matches:
-                known = {HOST, ANY, *(f"{preset.group}-*" for preset in self.presets.values())}
-                hint = did_you_mean(pattern, known if "*" in pattern else {HOST, ANY, *self.presets})
-                if pattern in ("all", "every", "everything"):
-                    hint = 'for every preset, write "*" in quotes. '
-                raise LlamakeError(f'no preset matches "{pattern}"', f"{hint}PRESETS.md lists them all")
-            names.update(matches)
         return [preset for name, preset in self.presets.items() if name in names]
+
+    def _matching(self, pattern: str) -> list[str]:
+        if (
+            matches := self._of_host(pattern)
+            if pattern in (HOST, ANY)
+            else fnmatch.filter(self.presets, pattern)
+        ):
+            return matches
+        known = {HOST, ANY, *(f"{preset.group}-*" for preset in self.presets.values())}
+        hint = did_you_mean(pattern, known if "*" in pattern else {HOST, ANY, *self.presets})
+        if pattern in ("all", "every", "everything"):
+            hint = 'for every preset, write "*" in quotes. '
+        raise LlamakeError(f'no preset matches "{pattern}"', f"{hint}`llamake presets` lists them all")
 
     def _of_host(self, word: str) -> list[str]:
         here = Platform.here()

@@ -1,6 +1,6 @@
 """The build jobs of a `release.yml` that calls llama-install.sh's `build-any-{backend}.yml` workflows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +9,10 @@ import yaml
 from llamake.base import documents, files
 from llamake.base.errors import LlamakeError
 from llamake.matrix.preset import ANY, Preset
-from llamake.release.outline import Outline
+from llamake.release.outline import Edit, Entry, Outline
 
 PASSED_ON = ("llamacpp_version", "boringssl_version")
+_MATRIX = ("strategy", "matrix", "filter")
 
 
 def jobs(presets: Iterable[Preset]) -> dict[str, dict[str, Any]]:
@@ -35,7 +36,7 @@ def jobs(presets: Iterable[Preset]) -> dict[str, dict[str, Any]]:
 
 
 def rewrite(path: Path, presets: Iterable[Preset]) -> bool:
-    """Add or replace the build jobs, and make `release` need them. Returns whether the file changed."""
+    """Add the build jobs or renew their matrices, and make `release` need them. Returns whether it did."""
     # For its limits, and its messages on faulty YAML.
     documents.read_yaml(path)
     try:
@@ -64,6 +65,26 @@ def _plain(text: str) -> Any:
     return yaml.load(text, Loader=yaml.BaseLoader)
 
 
+def _with(data: Any, keys: Sequence[str], value: object) -> Any:
+    """A copy of the data that has the value under these nested keys."""
+    if not keys:
+        return value
+    mapping = data if isinstance(data, dict) else {}
+    return mapping | {keys[0]: _with(mapping.get(keys[0]), keys[1:], value)}
+
+
+def _renewed(
+    outline: Outline, entry: Entry, data: Any, keys: Sequence[str], value: object, step: int
+) -> Edit:
+    """The smallest edit that sets a nested key. `keys` begin with the entry's own; `data` is its value."""
+    own, *below = keys
+    if not (below and entry.entries) or "<<" in entry.entries:
+        return outline.replace(entry, {own: _with(data, below, value)}, step)
+    if below[0] in entry.entries:
+        return _renewed(outline, entry.entries[below[0]], data[below[0]], below, value, step)
+    return outline.insert(next(iter(entry.entries.values())), _with({}, below, value), step)
+
+
 def _rewritten(outline: Outline, wanted: dict[str, dict[str, Any]], path: Path) -> tuple[str, Any]:
     """The new text, and the data that it must hold."""
     data = _plain(outline.text)
@@ -80,13 +101,17 @@ def _rewritten(outline: Outline, wanted: dict[str, dict[str, Any]], path: Path) 
     first = next(iter(release.entries.values()))
     step = first.column - release.column
 
-    edits, after = [], dict(data["jobs"])
+    edits, after, typed = [], dict(data["jobs"]), None
     for name, job in wanted.items():
-        after[name] = _plain(yaml.safe_dump(job))
         if name not in entries:
+            after[name] = _plain(yaml.safe_dump(job))
             edits.append(outline.insert(release, {name: job}, step, gap="\n"))
-        elif after[name] != data["jobs"][name]:
-            edits.append(outline.replace(entries[name], {name: job}, step))
+            continue
+        names = job["strategy"]["matrix"]["filter"]
+        after[name] = _with(data["jobs"][name], _MATRIX, names)
+        if after[name] != data["jobs"][name]:
+            typed = typed or yaml.safe_load(outline.text)["jobs"]
+            edits.append(_renewed(outline, entries[name], typed[name], (name, *_MATRIX), names, step))
 
     before = after["release"].get("needs", [])
     kept = [name for name in (before if isinstance(before, list) else [before]) if str(name) in after]

@@ -36,6 +36,11 @@ class Source(_Record):
     origin: JsonValue = None
     patches: list[str] = Field(default_factory=list)
 
+    def __str__(self) -> str:
+        origin = self.origin if isinstance(self.origin, dict) else {}
+        named = " ".join(str(origin[key]) for key in ("pypi", "url", "git", "rev") if key in origin)
+        return f"{named or 'a folder'}{', patched' if self.patches else ''} (content {self.digest[:12]})"
+
 
 class Needs(_Record):
     """What a binary needs of the system."""

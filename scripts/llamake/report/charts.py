@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -91,7 +92,9 @@ Step = Mapping[str, Any]
 
 
 def _kind(step: Step) -> str:
-    return str(step["name"]).partition("/")[0]
+    """A component counts as its own kind, such as `core` or `ggml-cpu`."""
+    kind, _, name = str(step["name"]).partition("/")
+    return re.sub(r"^((?:ggml-)?[^-]+).*", r"\1", name) if kind == "component" else kind
 
 
 def timeline(steps: Sequence[Step]) -> Chart:

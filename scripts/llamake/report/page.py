@@ -18,7 +18,7 @@ from llamake.smoke.summary import Summary
 NAME = layout.PAGE.name
 
 
-def write(presets: list[Preset], skipped: dict[str, str], smoked: Summary) -> None:
+def write(presets: list[Preset], skipped: dict[str, str], smoked: Summary, source: str) -> None:
     """The page of the run that has just ended in the working directory."""
     run = json.loads(layout.RUN_REPORT.read_bytes())
     errors = {step["name"]: step["error"] for step in run["steps"] if step["error"]}
@@ -29,10 +29,15 @@ def write(presets: list[Preset], skipped: dict[str, str], smoked: Summary) -> No
         matrix.of_run(preset, by_name.get(name), skipped.get(name, ""), errors)
         for name, preset in listed.items()
     ]
-    _render(layout.REPORTS / NAME, f"The run {run['status']}", run["status"], cells, smoked, run["steps"])
+    if index := files.read_json(layout.SOURCE_INDEX, None):
+        commit = "" if index["commit"] == "unknown" else f"commit {index['commit'][:12]}, "
+        source += f" ({commit}content {index['digest'][:12]})"
+    _render(layout.PAGE, f"The run {run['status']}", run["status"], cells, smoked, run["steps"], source)
 
 
-def write_for_tree(reports: Path, binaries: Mapping[Preset, Path], audited: bool, smoked: Summary) -> None:
+def write_for_tree(
+    reports: Path, binaries: Mapping[Preset, Path], audited: bool, smoked: Summary, source: str
+) -> None:
     """The page of `llamake smoke`, which has no jobs to show."""
     cells = [
         matrix.of_tree(preset, packed, verdict, audited=audited)
@@ -43,11 +48,17 @@ def write_for_tree(reports: Path, binaries: Mapping[Preset, Path], audited: bool
         if smoked["status"] == verdicts.NOT_RUN
         else f"The smoke test {smoked['status']}"
     )
-    _render(reports / NAME, headline, smoked["status"], cells, smoked, [])
+    _render(reports / NAME, headline, smoked["status"], cells, smoked, [], source)
 
 
 def _render(
-    path: Path, headline: str, status: str, cells: list[Cell], smoked: Summary, steps: list[dict[str, Any]]
+    path: Path,
+    headline: str,
+    status: str,
+    cells: list[Cell],
+    smoked: Summary,
+    steps: list[dict[str, Any]],
+    source: str,
 ) -> None:
     groups: dict[str, list[Cell]] = defaultdict(list)
     reasons: dict[str, list[str]] = defaultdict(list)
@@ -72,6 +83,8 @@ def _render(
     text = environment.get_template("page.html").render(
         headline=headline,
         status=status,
+        source=source,
+        is_toy=any(verdict.get("model", "").startswith("seed") for verdict in shown),
         cells=cells,
         states=Counter(cell.state for cell in cells),
         groups=groups,

@@ -104,18 +104,14 @@ class Llama:
             "measuring speed", "bench", "-m", ",".join(models), *sizes, *self._placing, "-o", "json"
         )
         try:
-            best = {
-                (row["model_filename"], bool(row["n_gen"])): max(row["samples_ts"])
-                for row in json.loads(listed)
+            runs = {
+                (row["model_filename"], bool(row["n_gen"])): row["samples_ts"] for row in json.loads(listed)
             }
             return {
-                model: {
-                    "prompt_tps": round(best[model, False], 1),
-                    "generation_tps": round(best[model, True], 1),
-                }
+                model: _speed("prompt", runs[model, False]) | _speed("generation", runs[model, True])
                 for model in models
             }
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, ZeroDivisionError):
             raise LlamakeError(
                 "no result: `llama bench` ended with status 0, but gave no speeds", _tail(said)
             ) from None
@@ -182,6 +178,11 @@ class Llama:
         raise LlamakeError(
             f"{'crashed' if crashed else 'stopped'}: {what} {process.ending(status)}", _tail(said)
         )
+
+
+def _speed(path: str, samples: list[float]) -> dict[str, float]:
+    """The best, and as its noise, the part of that by which the worst fell short."""
+    return {f"{path}_tps": round(max(samples), 1), f"{path}_noise": round(1 - min(samples) / max(samples), 3)}
 
 
 def _read_logits(data: bytes) -> Logits:

@@ -19,6 +19,8 @@ class ReleaseTree:
     kernels: list[Path]
     audited: bool
     """Whether it has a manifest, which lists only what has passed its audit."""
+    source: str
+    """What it was built from, in words."""
 
 
 def read(folder: Path, catalog: Catalog, patterns: Sequence[str]) -> ReleaseTree:
@@ -27,9 +29,10 @@ def read(folder: Path, catalog: Catalog, patterns: Sequence[str]) -> ReleaseTree
         raise LlamakeError(
             f"{folder} is not a folder", "give a release tree, such as the output folder of a run"
         )
-    listed = None
+    listed, source = None, "unknown, as the tree has no manifest"
     if (folder / manifest.NAME).exists():
-        listed = {file.path: file for file in manifest.read(folder).of_kind("llama", "kernel")}
+        sealed = manifest.read(folder)
+        listed, source = {file.path: file for file in sealed.of_kind("llama", "kernel")}, str(sealed.source)
         paths = sorted(map(Path, listed))
     else:
         found = [*folder.glob("*/*/*/*/llama-app*.zst"), *folder.glob(f"{layout.KERNELS.name}/*.spv")]
@@ -52,11 +55,13 @@ def read(folder: Path, catalog: Catalog, patterns: Sequence[str]) -> ReleaseTree
             "give the output folder of a run; on a published site, give one version's folder",
         )
     if list(patterns) != ["*"]:
-        wanted = catalog.select(pattern.strip().lower() for pattern in patterns)
+        wanted = catalog.select([pattern.strip().lower() for pattern in patterns])
         if not (presets := [preset for preset in presets if preset in wanted]):
             raise LlamakeError(f"{folder} has no binary for {' or '.join(patterns)}", "leave out --presets")
     kernels = [verified(path) for path in paths if path.suffix == ".spv"]
-    return ReleaseTree({preset: verified(preset.file) for preset in presets}, kernels, listed is not None)
+    return ReleaseTree(
+        {preset: verified(preset.file) for preset in presets}, kernels, listed is not None, source
+    )
 
 
 def _preset(path: Path, catalog: Catalog, flags: Mapping[str, str]) -> Preset:

@@ -27,6 +27,8 @@ class _Kernel(BaseModel):
     kernel: str
     value: float | None = None
     unit: str = ""
+    median_ms: float = Field(1, gt=0)
+    spread_ms: float = 0
 
 
 class Measured(BaseModel):
@@ -55,6 +57,12 @@ class Measured(BaseModel):
             if name.endswith("_tps")
         }
 
+    def noise(self, what: str) -> float:
+        """How much the runs behind one of those speeds differed, as a part of it."""
+        kind, _, path = what.partition(" ")
+        spreads = (each.spread_ms / each.median_ms for each in self.kernels if each.kernel == what)
+        return next(spreads, self.quantisations.get(kind, {}).get(f"{path}_noise", 0))
+
 
 class _Earlier(BaseModel):
     format: Literal[1]
@@ -79,7 +87,7 @@ def summarise(
     device: Verdict, presets: Sequence[Verdict], earlier: Iterable[Measured], margin: float
 ) -> Summary:
     counts = Counter(verdict["status"] for verdict in presets)
-    before = {measured.conditions: measured.speeds for measured in earlier}
+    before = {measured.conditions: measured for measured in earlier if measured.speeds}
     compared = [now for now in _measured([device, *presets]) if before.get(now.conditions)]
     failed = counts[FAILED] or device["status"] == FAILED
     return {
@@ -99,11 +107,10 @@ def _measured(found: Iterable[Verdict]) -> list[Measured]:
     return [measured for measured in map(Measured.model_validate, found) if measured.speeds]
 
 
-def _slowdowns(
-    now: Measured, before: Mapping[tuple[str, str], float], margin: float
-) -> Iterator[dict[str, Any]]:
+def _slowdowns(now: Measured, before: Measured, margin: float) -> Iterator[dict[str, Any]]:
     for (what, unit), speed in now.speeds.items():
-        if speed < (old := before.get((what, unit), 0)) * (1 - margin):
+        old, noise = before.speeds.get((what, unit), 0), max(now.noise(what), before.noise(what))
+        if speed < old * (1 - margin) * (1 - noise):
             where = now.model_dump(include={"preset", "device", "software", "through"})
             yield where | {"what": what, "unit": unit, "before": old, "now": speed}
 

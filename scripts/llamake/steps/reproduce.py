@@ -76,12 +76,15 @@ def _build_again(job: Job, presets: list[Preset], folder: Path) -> dict[str, obj
     zone = next(zone for zone in _ZONES if zone != os.environ.get("TZ"))
     locale = next(locale for locale in _LOCALES if locale != os.environ.get("LC_ALL"))
     command = [*process.LLAMAKE, "run", *(preset.name for preset in presets), "--cores", str(cores)]
-    status = subprocess.call(
-        [*command, "--configfile", "config.json"],
-        cwd=folder,
-        env=os.environ | {"TZ": zone, "LC_ALL": locale, "PYTHONUTF8": "1"},
-        umask=umask,
-    )
+    with (folder.with_name("second.log")).open("w") as said:
+        status = subprocess.call(
+            [*command, "--configfile", "config.json"],
+            cwd=folder,
+            env=os.environ | {"TZ": zone, "LC_ALL": locale, "PYTHONUTF8": "1"},
+            umask=umask,
+            stdout=said,
+            stderr=said,
+        )
     if status:
-        raise LlamakeError("the second build failed", f"its logs are in {folder / 'logs'}")
+        raise LlamakeError("the second build failed", f"its output is in {said.name}")
     return {"cores": cores, "umask": f"{umask:03o}", "time_zone": zone, "locale": locale}

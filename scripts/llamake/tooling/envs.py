@@ -34,6 +34,9 @@ class Env(Strict):
     conda: list[str] = Field(default_factory=list)
     wheels: list[str] = Field(default_factory=list)
     sdist: str = ""
+    download_mb: int = 0
+    disk_mb: int = 0
+    """Both for the estimates with which a run begins."""
     tools: dict[str, Tool]
 
     def pin_file(self, host: Platform) -> Path:

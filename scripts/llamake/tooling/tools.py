@@ -56,9 +56,12 @@ class Tools:
         if name in self.overrides:
             return self.overrides[name]
         env = envs.by_tool()[name]
-        if not self._seal(env).exists():
+        if not self.is_installed(env):
             self.provision(env)
         return self._prefix(env) / env.tools[name].path.replace("{arch}", self._host.arch)
+
+    def is_installed(self, env: envs.Env) -> bool:
+        return self._seal(env).exists()
 
     def identity(self, name: str) -> str:
         """A hash that changes whenever the tool does. It needs no install."""

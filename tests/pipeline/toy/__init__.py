@@ -9,6 +9,7 @@ class Toy(Backend):
     configs: Names
 
     name = "toy"
+    title = "Toy"
     ggml_name = "Plaything"
     toolchain_file = "cross.cmake"
     option = "GGML_TOY"

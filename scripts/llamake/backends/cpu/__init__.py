@@ -7,6 +7,7 @@ from llamake.tooling.toolchains import Target, Zig
 
 class Cpu(Backend):
     name = "cpu"
+    title = "CPU"
     ggml_name = "CPU"
     toolchain_file = "cross.cmake"
 

@@ -25,11 +25,13 @@ class Cuda(Backend):
     configs: Annotated[list[Architecture], Listed] = Field(min_length=1)
 
     name = "cuda"
+    title = "CUDA"
     ggml_name = "CUDA"
     option = "GGML_CUDA"
     library_tools = ("cuda",)
     shards = 8
     per_config = True
+    links_vendor_libraries = True
     holds_variants = True
     without_devices: ClassVar = {"CUDA_VISIBLE_DEVICES": ""}
     device_code = "cuda"
@@ -79,6 +81,11 @@ class Cuda(Backend):
         runnable = ([c for c in ranked if card.runs(c)] for card in devices.cards() if card.visible_as)
         best = [configs[0] for configs in runnable if configs]
         return [*best, PROBE] if best else []
+
+    def config_for(self, model: str) -> str | None:
+        return next(
+            (each for each in devices.best_first(self.configs) if int(model) in devices.reach(each)), None
+        )
 
     def served(self) -> dict[str, list[str]]:
         """The probe names the best of all configs. Another serves too if it runs on all the same GPUs."""

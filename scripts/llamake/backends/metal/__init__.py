@@ -21,9 +21,11 @@ class Metal(Backend):
     configs: dict[Name, Chip]
 
     name = "metal"
+    title = "Metal"
     ggml_name = "MTL"
     option = "GGML_METAL"
     per_config = True
+    is_the_only_way = True
     target_variables = ("CMAKE_OSX_ARCHITECTURES", "CMAKE_OSX_DEPLOYMENT_TARGET")
     question = "chip"
 

@@ -29,6 +29,7 @@ class Rocm(Backend):
     rocwmma_except: Words
 
     name = "rocm"
+    title = "ROCm"
     ggml_name = "ROCm"
     toolchain_file = "rocm.cmake"
     option = "GGML_HIP"

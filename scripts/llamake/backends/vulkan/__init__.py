@@ -18,6 +18,7 @@ _SPIRV = re.compile(rb"\x03\x02\x23\x07\0.\x01\0.{8}\0{4}\x11\0\x02\0", re.DOTAL
 
 class Vulkan(Backend):
     name = "vulkan"
+    title = "Vulkan"
     ggml_name = "Vulkan"
     toolchain_file = "vulkan.cmake"
     option = "GGML_VULKAN"

@@ -1,0 +1,41 @@
+"""`llamake presets`."""
+
+import argparse
+from pathlib import Path
+
+from llamake.graph import config, pipeline
+from llamake.presets import hardware
+from llamake.presets.catalog import Catalog
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "glob", nargs="?", default="*", metavar="GLOB", help="as for the config key `presets`"
+    )
+    parser.add_argument(
+        "--for",
+        dest="machines",
+        action="append",
+        default=[],
+        metavar="HARDWARE",
+        help='a CPU or GPU, such as "Zen 4" or "RTX 4090", or a copy of /proc/cpuinfo; may be repeated',
+    )
+    parser.add_argument("--configfile", type=Path, metavar="FILE", help="for its lattice, backends and tools")
+
+
+def run(args: argparse.Namespace) -> None:
+    settings = config.resolve(
+        (config.read(args.configfile) if args.configfile else {}) | {"presets": args.glob}
+    )
+    catalog = Catalog.load(settings.lattice, settings.backends)
+    chosen = {preset.name: preset for preset in catalog.select(settings.presets)}
+    if not args.machines:
+        print(*chosen, sep="\n")
+    for advice in [hardware.advise(hardware.find(name), catalog) for name in args.machines]:
+        print(advice.title)
+        suiting = {name: why for name, why in advice.presets.items() if name in chosen}
+        for name, why in suiting.items():
+            obstacle = pipeline.obstacle(catalog, chosen[name], settings.tools)
+            print(f"  {name:<30}{why}" + (f"; this machine cannot build it: {obstacle}" if obstacle else ""))
+        for note in advice.notes + ([] if suiting else [f'no preset of "{args.glob}" suits it']):
+            print(f"  {note}")
