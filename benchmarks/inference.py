@@ -21,7 +21,7 @@ from pathlib import Path
 from llamake.smoke import model as generated
 from llamake.tooling.tools import Tools
 
-TESTS = {"prompt": ["-p", "64"], "generation": ["-n", "16"]}
+TESTS = ("prompt", "generation")
 """In the order of the rows that `llama bench` prints."""
 TYPES = ("Q4_K_M", "Q8_0", "F16")
 BENCH = "llama-bench"
@@ -41,15 +41,12 @@ def native_build(source: Path, folder: Path) -> Path:
     return folder / "bin" / BENCH
 
 
-def speeds(binary: Path, model: Path, threads: int) -> dict[str, float]:
-    options = ["-m", str(model), "-t", str(threads), "-r", "3", "-o", "json"]
-    sizes = [word for words in TESTS.values() for word in words]
+def speeds(binary: Path, model: Path, options: list[str]) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         command = [
             shutil.copy(binary, folder),
             *([] if binary.name == BENCH else ["bench"]),
-            *options,
-            *sizes,
+            *("-m", str(model), "-r", "3", "-o", "json", *options),
         ]
         rows = json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
     return {name: max(row["samples_ts"]) for name, row in zip(TESTS, rows, strict=True)}
@@ -63,10 +60,9 @@ def interval(ratios: list[float]) -> tuple[float, float]:
     return low, high
 
 
-def random_models(binary: Path, folder: Path) -> list[Path]:
-    """The smoke test's model, grown to 76 million weights, in each type."""
-    generated.write(original := folder / "F32.gguf", seed=0, scale=4)
-    models = [folder / f"{name}.gguf" for name in TYPES]
+def random_models(binary: Path, folder: Path, types: list[str], scale: int) -> list[Path]:
+    generated.write(original := folder / "F32.gguf", seed=0, scale=scale)
+    models = [folder / f"{name}.gguf" for name in types]
     for model in models:
         subprocess.run(
             [binary.absolute(), "quantize", original, model, model.stem], check=True, capture_output=True
@@ -74,12 +70,12 @@ def random_models(binary: Path, folder: Path) -> list[Path]:
     return models
 
 
-def compare(ours: Path, other: Path, model: Path, threads: int, rounds: int) -> list[float]:
+def compare(ours: Path, other: Path, model: Path, options: list[str], rounds: int) -> list[float]:
     """Returns the median ratio of each test."""
     pairs, medians = [], []
     for number in range(rounds):
         order = -1 if number % 2 else 1
-        pairs.append([speeds(binary, model, threads) for binary in (ours, other)[::order]][::order])
+        pairs.append([speeds(binary, model, options) for binary in (ours, other)[::order]][::order])
     for name in TESTS:
         ratios = [mine[name] / theirs[name] for mine, theirs in pairs]
         low, high = interval(ratios)
@@ -93,18 +89,24 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ours", type=Path, help="such as build/linked/PRESET/binary")
     parser.add_argument("other", type=Path, help="another binary, or a folder such as build/source")
-    parser.add_argument(
-        "models", type=Path, nargs="*", help="GGUF files; by default, three of random weights"
-    )
+    parser.add_argument("models", type=Path, nargs="*", help="GGUF files; by default, random ones")
     parser.add_argument("--build-in", type=Path, default=Path("build/native"), help="where a folder is built")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--rounds", type=int, default=400)
+    parser.add_argument("--types", nargs="+", default=TYPES, help="of the random models")
+    parser.add_argument(
+        "--scale", type=int, default=4, help="4 gives 76 million weights, and 10 gives 1.2 billion"
+    )
+    parser.add_argument(
+        "--bench", default="-p 64 -n 16", help="options for `llama bench`, with one -p and one -n"
+    )
     args = parser.parse_args()
     other = native_build(args.other, args.build_in) if args.other.is_dir() else args.other
     with tempfile.TemporaryDirectory() as folder:
-        models = args.models or random_models(args.ours, Path(folder))
+        models = args.models or random_models(args.ours, Path(folder), args.types, args.scale)
+        options = ["-t", str(args.threads), *args.bench.split()]
         ratios = [
-            ratio for model in models for ratio in compare(args.ours, other, model, args.threads, args.rounds)
+            ratio for model in models for ratio in compare(args.ours, other, model, options, args.rounds)
         ]
     print(f"geometric mean: {statistics.geometric_mean(ratios):.3f}")
 

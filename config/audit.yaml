@@ -68,10 +68,12 @@ architectures:
         reason: libstdc++'s random_device uses them only after CPUID has reported them
       # ggml-cpu's kernels are full of integer vector instructions, which these two do not cover.
       - presets: &cublas ["*-cuda-[0-9]*"]
+        only_with: &cublas_sign CUBLASLT_LOG_LEVEL
         sets: [avx, fma, avx512f, avx512vl, avx512dq]
         mnemonics: [v*ps, v*ss, v*f128, vzeroupper]
         reason: static cuBLAS has a float GEMM for the host in several variants, and picks one at run time
       - presets: *cublas
+        only_with: *cublas_sign
         sets: [bmi1, bmi2, lzcnt]
         mnemonics: [andn, bzhi, lzcnt, sarx, shlx, shrx]
         reason: the zstd decoder in static cuBLAS uses BMI only after CPUID has reported it

@@ -3,7 +3,7 @@
 conda: [cuda-version=12.8, cuda-nvcc-impl, cuda-cudart-static, cuda-driver-dev, cuda-nvml-dev, libcublas-dev,
   libcublas-static]
 download_mb: 1130
-disk_mb: 4200
+disk_mb: 2700
 tools:
   cuda:
     path: "."

@@ -94,6 +94,10 @@ if(LLAMAKE_SHADERS)
     target_include_directories(ggml-vulkan PRIVATE "${LLAMAKE_SHADERS}")
 endif()
 
+if(LLAMAKE_BLAS)
+    include("${CMAKE_CURRENT_LIST_DIR}/blas.cmake")
+endif()
+
 if(LLAMAKE_UI)
     include("${CMAKE_CURRENT_LIST_DIR}/ui.cmake")
 endif()

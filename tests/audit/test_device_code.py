@@ -122,12 +122,12 @@ def test_a_vulkan_binary_holds_spirv(shop):
 
 
 def test_cublas_host_code_is_excused_but_ggmls_is_not(shop):
-    def binary(*code):
-        return shop.elf(
-            code, data={".nv_fatbin": fatbin([(CUBIN, 90)])}, needs={"libc.so.6": None}, variants=VARIANTS
-        )
+    def binary(*code, sign=b"CUBLASLT_LOG_LEVEL"):
+        data = {".nv_fatbin": fatbin([(CUBIN, 90)]), ".rodata": sign}
+        return shop.elf(code, data=data, needs={"libc.so.6": None}, variants=VARIANTS)
 
     cublas = binary("vfmadd231ps zmm0, zmm1, zmm2", "vmovss xmm0, [rax]", "shlx eax, ebx, ecx")
     assert sum("cuBLAS" in note for note in passes(cublas, "x86_64-linux-cuda-90")["notes"]) == 2
     assert "it uses avx512f" in failure(cublas, "x86_64-linux-cuda-probe")
     assert "it uses avx," in failure(binary("vpmaddubsw xmm0, xmm1, xmm2"), "x86_64-linux-cuda-90")
+    assert "it uses avx," in failure(binary("vmovss xmm0, [rax]", sign=b"none"), "x86_64-linux-cuda-90")

@@ -3,6 +3,7 @@
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -64,7 +65,8 @@ def test_a_rocm_without_rocwmma_is_an_error_where_it_would_be_used(catalog, tmp_
     tools = Tools(tmp_path, {"rocm": tmp_path / "rocm"})
 
     def chosen(config, accepted=()):
-        return catalog.backends["rocm"].settings(catalog[f"x86_64-linux-rocm-{config}"], tools, accepted)
+        wishes = SimpleNamespace(accept_missing=accepted)
+        return catalog.backends["rocm"].settings(catalog[f"x86_64-linux-rocm-{config}"], tools, wishes)
 
     files.write(layout.SOURCE / "ggml/CMakeLists.txt", "")
     assert "GGML_HIP_ROCWMMA_FATTN" not in chosen("gfx1100")

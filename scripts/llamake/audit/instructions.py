@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from llamake.audit.census import UNDECODABLE, Census, Instruction, Kind
@@ -40,6 +41,8 @@ def check(program: Program, promise: Promise, namer: Namer, findings: Findings) 
 def _check_part(
     program: Program, sections: list[Section], promise: Promise, namer: Namer, findings: Findings
 ) -> None:
+    applying = [rule for rule in promise.exemptions if program.data.find(rule.only_with.encode(), 0) >= 0]
+    promise = replace(promise, exemptions=applying)
     censuses = list(_censuses(program, sections))
     kinds = {kind for census in censuses for kind in census.kinds}
     offenders = _offenders(censuses, kinds, promise, findings)

@@ -72,6 +72,8 @@ class Exemption(Strict):
     mnemonics: Words = Field(default_factory=list)
     text: Pattern = ""
     after: Pattern = ""
+    only_with: str = ""
+    """A text that the binary must hold."""
     at_most: int | None = Field(None, ge=1)
 
     @model_validator(mode="after")

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, Protocol
 
 from pydantic import StringConstraints
 
@@ -21,6 +21,16 @@ from llamake.tooling.tools import Tools
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9_]+$"), Folded]
 """A part of a preset's name."""
 Names = Annotated[list[Name], Listed]
+
+
+class Wishes(Protocol):
+    """The keys of config that are about one backend."""
+
+    @property
+    def accept_missing(self) -> list[str]: ...
+
+    @property
+    def cublas(self) -> str: ...
 
 
 class Backend(Strict):
@@ -44,8 +54,6 @@ class Backend(Strict):
     """Whether its library differs from config to config."""
     holds_variants: ClassVar[bool] = False
     """Whether each of its presets holds the CPU variants of `any`, as its configs name no CPU."""
-    links_vendor_libraries: ClassVar[bool] = False
-    """Whether its binaries hold a GPU maker's libraries, which makes them hundreds of megabytes."""
     is_the_only_way: ClassVar[bool] = False
     """Whether its GPUs are ones that no other backend serves."""
     target_variables: ClassVar[tuple[str, ...]] = ()
@@ -114,9 +122,13 @@ class Backend(Strict):
             return f"no {' or '.join(lacking)} is pinned for {host}, and `tools` gives none"
         return None
 
-    def settings(self, preset: Preset, tools: Tools, accepted: list[str]) -> dict[str, str]:
-        """Further CMake variables for its library. `accepted` is `accept_missing`."""
+    def settings(self, preset: Preset, tools: Tools, wishes: Wishes) -> dict[str, str]:
+        """Further CMake variables for its library."""
         return {}
+
+    def links_vendor_libraries(self, wishes: Wishes) -> bool:
+        """Whether its binaries hold a GPU maker's libraries, which makes them hundreds of megabytes."""
+        return False
 
     def probe_settings(self) -> dict[str, str]:
         """Further CMake variables for its probe."""

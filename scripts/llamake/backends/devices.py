@@ -14,7 +14,7 @@ from llamake.tooling.tools import Tools
 QUERY_TIMEOUT_S = 120
 
 _GPU_VARIABLES = (
-    *("GGML_", "VK_", "WGPU_", "MESA_", "RADV_", "ANV_", "NVK_"),
+    *("GGML_", "LLAMAKE_CUBLAS", "VK_", "WGPU_", "MESA_", "RADV_", "ANV_", "NVK_"),
     *("CUDA_VISIBLE_", "__EGL_", "__GLX_", "__NV_", "HIP_", "ROCR_", "HSA_"),
     *("LD_LIBRARY_PATH", "XDG_DATA_DIRS"),
 )

@@ -85,6 +85,11 @@ class Config(Strict):
         None, description="HTTPS in the binary: `true`, or a BoringSSL in any form that `source` has"
     )
     ui: bool = Field(False, description="the chat page in the binary")
+    cublas: Annotated[Literal["dynamic", "static"], Folded] = Field(
+        "dynamic",
+        description="`dynamic` loads the machine's cuBLAS if it has one, and else uses built-in kernels; "
+        "`static` links NVIDIA's in, which adds 400 MB",
+    )
     gpu_partition: str = Field("", description="the Slurm partition on which GPU smoke tests ask for a GPU")
     lattice: UserPath = Field(catalog.LATTICE, description="the file of CPU features and their rules")
     backends: UserPath = Field(

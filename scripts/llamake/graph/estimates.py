@@ -67,7 +67,7 @@ def of(step: str, pipeline: Pipeline) -> Estimate:
         return Estimate(sum(sizing.cost(part).cpu_s for part in parts))
     if kind in _WITH_VENDOR_LIBRARIES:
         preset = pipeline.catalog[name]
-        if pipeline.catalog.backend(preset).links_vendor_libraries and not preset.is_probe:
+        if pipeline.catalog.backend(preset).links_vendor_libraries(pipeline.config) and not preset.is_probe:
             return _WITH_VENDOR_LIBRARIES[kind]
     return _STEPS.get(kind, Estimate(1))
 

@@ -88,8 +88,8 @@ def threads(part: Component, cores: int, selected: int) -> int:
 
 
 def pack_threads(backend: Backend, config: str) -> int:
-    """Only a binary with a GPU vendor's libraries is large enough to be several frames."""
-    return 4 if backend.links_vendor_libraries and config != PROBE else 1
+    """Only a binary with a GPU's machine code is large enough to be several frames."""
+    return 4 if backend.shards > 1 and config != PROBE else 1
 
 
 def mem_mb(part: Component, threads: int, attempt: int) -> int:

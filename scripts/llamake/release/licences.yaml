@@ -96,8 +96,8 @@ published-helpers:
 cuda:
   when: [llama, cuda]
   note: >-
-    The CUDA binaries hold NVIDIA's CUDA runtime and cuBLAS, linked statically. The CUDA Toolkit's End User
-    License Agreement governs their distribution. They also hold libgcc and libstdc++, under the GPL 3
+    The CUDA binaries hold NVIDIA's CUDA runtime, and with `cublas: static` cuBLAS too. The CUDA Toolkit's
+    End User License Agreement governs their distribution. They also hold libgcc and libstdc++, under the GPL 3
     with the GCC Runtime Library Exception. The driver is the user's.
 
 rocm:

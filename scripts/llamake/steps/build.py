@@ -58,7 +58,7 @@ def variables(job: Job, preset: Preset, additions: list[str], *, library: bool) 
     if preset.is_probe:
         return backend.probe_settings()
     ours = {f"LLAMAKE_{name.upper()}": str(layout.addition(name).absolute()) for name in additions}
-    ours |= backend.settings(preset, job.tools, job.config.accept_missing) if library else {}
+    ours |= backend.settings(preset, job.tools, job.config) if library else {}
     return ours | {"LLAMA_BUILD_COMMIT": Tree.read().commit} | dict(sorted(job.config.cmake_args.items()))
 
 

@@ -1,10 +1,11 @@
 """The CUDA backend."""
 
+from pathlib import Path
 from typing import Annotated, ClassVar
 
 from pydantic import Field, StringConstraints
 
-from llamake.backends.base import Backend, check_kernel_files
+from llamake.backends.base import Backend, Wishes, check_kernel_files
 from llamake.backends.cuda import devices
 from llamake.backends.devices import Bench, Launcher
 from llamake.base.documents import Folded, Listed
@@ -14,6 +15,8 @@ from llamake.matrix.lattice import Lattice
 from llamake.matrix.preset import PROBE, Preset
 from llamake.tooling.toolchains import Gcc, Target
 from llamake.tooling.tools import Tools
+
+FOLDER = Path(__file__).resolve().parent
 
 # Without these, nvcc writes its process id into each object, and a hash of the source's folder into symbols.
 _SAME_BYTES = "--objdir-as-tempdir -Xcudafe=--orig_src_path_name=source -Xcicc=--orig_src_path_name=source"
@@ -31,7 +34,6 @@ class Cuda(Backend):
     library_tools = ("cuda",)
     shards = 8
     per_config = True
-    links_vendor_libraries = True
     holds_variants = True
     without_devices: ClassVar = {"CUDA_VISIBLE_DEVICES": ""}
     device_code = "cuda"
@@ -56,7 +58,7 @@ class Cuda(Backend):
     def llama_target(self, preset: Preset) -> Target:
         return Gcc(f"{preset.platform}-gcc", preset.platform)
 
-    def settings(self, preset: Preset, tools: Tools, accepted: list[str]) -> dict[str, str]:
+    def settings(self, preset: Preset, tools: Tools, wishes: Wishes) -> dict[str, str]:
         toolkit = tools.path("cuda")
         if not (toolkit / "bin" / "nvcc").is_file():
             raise LlamakeError(
@@ -69,7 +71,11 @@ class Cuda(Backend):
             "CMAKE_CUDA_FLAGS": f"{_SAME_BYTES} -Xcompiler=-fPIC,-fstack-protector-strong",
             # By name, so that the compiler's own is linked and not the build machine's.
             "CUDAToolkit_rt_LIBRARY": "rt",
+            "LLAMAKE_BLAS": "" if self.links_vendor_libraries(wishes) else str(FOLDER),
         }
+
+    def links_vendor_libraries(self, wishes: Wishes) -> bool:
+        return wishes.cublas == "static"
 
     def probe_settings(self) -> dict[str, str]:
         reaches = {config: devices.reach(config) for config in devices.best_first(self.configs)}

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import ClassVar
 
-from llamake.backends.base import Backend, Names, check_kernel_files, switch
+from llamake.backends.base import Backend, Names, Wishes, check_kernel_files, switch
 from llamake.backends.devices import Bench, Launcher, NotRun, environment
 from llamake.base import layout
 from llamake.base.documents import Words
@@ -66,7 +66,7 @@ class Rocm(Backend):
     def llama_target(self, preset: Preset) -> Target:
         return RocmClang(preset.group, preset.platform)
 
-    def settings(self, preset: Preset, tools: Tools, accepted: list[str]) -> dict[str, str]:
+    def settings(self, preset: Preset, tools: Tools, wishes: Wishes) -> dict[str, str]:
         root = tools.path("rocm")
         settings = {
             "CMAKE_HIP_COMPILER": str(RocmClang.compiler(tools)),
@@ -78,7 +78,7 @@ class Rocm(Backend):
             and _ROCWMMA in (layout.SOURCE / "ggml/CMakeLists.txt").read_text()
         )
         if wanted and not (root / "include" / "rocwmma").is_dir():
-            if "rocwmma" not in accepted:
+            if "rocwmma" not in wishes.accept_missing:
                 raise LlamakeError(
                     f"{root} has no rocWMMA, so {preset.config} would lose its fast flash attention",
                     "install rocWMMA, or accept the loss in config: accept_missing: [rocwmma]",
