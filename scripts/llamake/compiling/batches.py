@@ -20,6 +20,8 @@ _NOT_CODE = re.compile(
     r"""//[^\n]*|/\*.*?\*/|R"([^(\s]*)\(.*?\)\1"|"(?:[^"\\\n]|\\.)*"|(?<![0-9a-fA-F])'(?:[^'\\\n]|\\.)*'""",
     re.DOTALL,
 )
+_VERSIONED = re.compile(r'#\s*include\s*"\w+-version\.h"')
+"""Such a file is compiled again for each release."""
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)[ \t]*(\w*)(.*)", re.MULTILINE)
 _HARMLESS_PRAGMA = re.compile(r"warning|unroll|omp|once|(GCC|clang) (diagnostic|unroll|loop)")
 _HARMLESS_MACROS = {"NOMINMAX", "WIN32_LEAN_AND_MEAN", "_CRT_SECURE_NO_DEPRECATE", "_USE_MATH_DEFINES"}
@@ -52,6 +54,8 @@ class Source:
 def read(path: Path) -> Source | None:
     """None for a file that must be compiled alone."""
     text = path.read_text(encoding="latin-1").removeprefix("\xef\xbb\xbf").replace("\\\n", " ")
+    if _VERSIONED.search(text):
+        return None
     code = _NOT_CODE.sub(" ", text)
     macros: list[str] = []
     for directive, name, rest in _DIRECTIVE.findall(code):

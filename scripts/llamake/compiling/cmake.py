@@ -156,6 +156,8 @@ class Build:
             "OBJCPLUS_INCLUDE_PATH": f"/nonexistent/{self.names()}",
             # ccache leaves a mapped folder out of its hash by itself, but not in nvcc's spelling.
             "CCACHE_IGNOREOPTIONS": '-Xcompiler="-ffile-prefix-map=*',
+            # A tool's identity stands for its headers, so a result serves a cache at any other path too.
+            "CCACHE_IGNOREHEADERS": str(self.tools.folder),
             "CCACHE_COMPILERCHECK": f"string:{files.data_digest(compiler)}",
             "CCACHE_MAXSIZE": "0",
             "CCACHE_UMASK": f"{~cache.stat().st_mode & 0o777:03o}",

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from llamake.base import archives, files, process, trees
 from llamake.cache.actions import Action, Places, Result, Runner
-from llamake.matrix.platforms import STACK_BYTES
+from llamake.matrix.platforms import STACK_BYTES, Platform
 from llamake.tooling.tools import Tools
 
 FLAGS = ("-O3", "-g0", "-s")
@@ -30,11 +30,24 @@ _LIBRARIES = {"c": "-lc", "cxx": "-lc++"}
 _NATIVE_FLAGS = ("-O", "ReleaseFast", "-fstrip")
 """FLAGS as `zig build-exe` spells them."""
 _UNNEEDED = ("tmp", "z")
+# zig's cache knows a runtime by the path of its sources. So a link sees them at one path wherever zig is, and a
+# stored runtime serves every machine. A compile keeps the true path, which Ninja must find again.
+_SAME_PATH = (
+    'case " $* " in *" -c "* | *" -E "*) ;; *) exec 9< "$0"; export ZIG_LIB_DIR=/proc/self/fd/9 ;; esac; '
+    'exec "$@"'
+)
+
+
+def _program(tools: Tools) -> list[str]:
+    path = tools.path("zig")
+    if "zig" in tools.overrides or Platform.here().os != "linux":
+        return [str(path)]
+    return ["/bin/sh", "-c", _SAME_PATH, str(path.with_name("lib")), str(path)]
 
 
 def command(tools: Tools, triple: str, language: str = "c") -> list[str]:
     hardening = HARDENING["PE" if "windows" in triple else "Mach-O" if "macos" in triple else "ELF"]
-    return [str(tools.path("zig")), _DRIVERS[language], "-target", triple, *FLAGS, *hardening]
+    return [*_program(tools), _DRIVERS[language], "-target", triple, *FLAGS, *hardening]
 
 
 def environment(runtime: Path, scratch: Path) -> dict[str, str]:
@@ -51,7 +64,7 @@ def libraries(runtime: Path) -> list[Path]:
 
 def runtime_action(tools: Tools, triple: str, language: str, folder: Path, scratch: Path) -> Action:
     """`zig cc` takes no number of threads. So `zig build-exe` goes first, and `zig cc` adds the rest."""
-    native = [str(tools.path("zig")), "build-exe", "-target", triple, *_NATIVE_FLAGS, _LIBRARIES[language]]
+    native = [*_program(tools), "build-exe", "-target", triple, *_NATIVE_FLAGS, _LIBRARIES[language]]
     if "-pie" in command(tools, triple):
         native += ["-fPIE", "-fPIC"]
     return Action(
