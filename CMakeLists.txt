@@ -49,19 +49,28 @@ endforeach()
 function(llamake_add_support target name)
     target_sources(${target} PRIVATE "${LLAMAKE_SUPPORT}/${name}")
     # Or else its object is named by the path of llamake's folder, which would enter the key.
-    set_property(SOURCE "${LLAMAKE_SUPPORT}/${name}" TARGET_DIRECTORY ${target} PROPERTY OBJECT_NAME llamake-${name})
+    cmake_path(GET name FILENAME last)
+    set_property(SOURCE "${LLAMAKE_SUPPORT}/${name}" TARGET_DIRECTORY ${target} PROPERTY OBJECT_NAME llamake-${last})
+endfunction()
+
+# Writes down the file that a target makes, for the workflow.
+function(llamake_tell name target)
+    file(GENERATE OUTPUT "${CMAKE_BINARY_DIR}/llamake/${name}.txt"
+        CONTENT "$<PATH:RELATIVE_PATH,$<TARGET_FILE:${target}>,${CMAKE_BINARY_DIR}>")
 endfunction()
 
 include(CheckSymbolExists)
 check_symbol_exists(__GLIBC__ stdlib.h LLAMAKE_HAS_GLIBC)
 
+# `program` is the target that this build links. The core is what the link of `core` needs.
+set(programs "")
 if(LLAMA_INSTALL_PROBE)
     add_subdirectory("${LLAMAKE_WORKFLOW}/scripts/probes" probe)
     set(program probe)
 else()
     enable_language(CXX ASM)
     include("${LLAMAKE_WORKFLOW}/toolchains/llama.cmake")
-    set(program llama-app)
+    llamake_tell(core ${core})
 endif()
 
 if(LLAMAKE_OS STREQUAL "linux" AND NOT LLAMAKE_HAS_GLIBC)
@@ -70,8 +79,9 @@ if(LLAMAKE_OS STREQUAL "linux" AND NOT LLAMAKE_HAS_GLIBC)
     target_link_options(${program} PRIVATE -Wl,--wrap=__stack_chk_fail)
 endif()
 
-file(GENERATE OUTPUT "${CMAKE_BINARY_DIR}/llamake/program.txt"
-    CONTENT "$<PATH:RELATIVE_PATH,$<TARGET_FILE:${program}>,${CMAKE_BINARY_DIR}>")
+llamake_tell(program ${program})
+list(JOIN programs "\n" text)
+file(WRITE "${CMAKE_BINARY_DIR}/llamake/programs.txt" "${text}")
 
 add_custom_target(llama-install
     COMMAND ${LLAMAKE_COMMAND} step install "$<TARGET_FILE:${program}>" "${LLAMA_INSTALL_DIR}"

@@ -97,7 +97,7 @@ def main() -> None:
         cache.mkdir(parents=True)
         (cache / tools.folder.name).symlink_to(tools.folder)
     forget_outputs(folder)
-    presets = [preset for preset in Catalog.load().select(args.presets) if not preset.is_probe]
+    presets = [preset for preset in Catalog.load().select(args.presets) if preset.product.holds_llama]
     config = documents.read_yaml(args.configfile) if args.configfile else {}
     config |= {"cache": str(cache), "presets": [preset.name for preset in presets]}
 

@@ -12,7 +12,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("release", type=Path, help="a release tree, such as output")
     release = parser.parse_args().release
-    presets = [preset for preset in Catalog.load().presets.values() if not preset.is_probe]
+    presets = [preset for preset in Catalog.load().presets.values() if preset.product.holds_llama]
     sample = {preset.group: preset for preset in presets if (release / preset.file).is_file()}
     if not sample:
         raise SystemExit(f"{release} holds no packed binary")

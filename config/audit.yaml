@@ -147,17 +147,25 @@ architectures:
         at_most: 32
         reason: the unwinder touches the guarded control stack only after chkfeat has shown that it is on
 
-# The first glob that matches a preset's name gives its rule.
+# The first glob that matches gives the rule. Any product but `llama` stands after the preset, as in ...-any+sdk.
 linking:
-  "*-linux-cpu-*":
-    protections: &elf [aslr, dep, relro, stack_protector, stack_size, build_id]
-  "*-linux-*-probe":
+  "*-linux-cpu-*+sdk":
     <<: &glibc
       loaders: [/lib64/ld-linux-x86-64.so.2, /lib/ld-linux-aarch64.so.1]
       glibc: "2.28"
-      protections: *elf
+      protections: &elf [aslr, dep, relro, stack_protector, stack_size, build_id]
     libraries: &libc ["lib[cm].so.6", libdl.so.2, libpthread.so.0, librt.so.1, libutil.so.1, libresolv.so.2,
       "ld-linux-*"]
+  "*-linux-cpu-*":
+    protections: *elf
+  "*-linux-*-probe":
+    <<: *glibc
+    libraries: *libc
+  "*-linux-cuda-*+sdk":
+    <<: *glibc
+    libraries: [*libc, libcuda.so.1]
+    device_code: cuda
+    foreign_paths: "/dvs/*"
   "*-linux-vulkan-*":
     <<: *glibc
     libraries: [*libc, libvulkan.so.1]

@@ -11,13 +11,13 @@ vulkan:
 cuda:
   systems: [linux]
   archs: [aarch64, x86_64]
-  configs: [75, 80, 86, 89, 90, 100, 120]
+  configs: [75, 80, 86, 89, 90, 100, 120, 121]
 
 rocm:
   systems: [linux]
   archs: [x86_64]
-  configs: [gfx803, gfx900, gfx906, gfx908, gfx90a, gfx942, gfx1010, gfx1011, gfx1030, gfx1032,
-    gfx1100, gfx1101, gfx1102, gfx1151, gfx1200, gfx1201]
+  configs: [gfx803, gfx900, gfx906, gfx908, gfx90a, gfx942, gfx950, gfx1010, gfx1011, gfx1030, gfx1031, gfx1032,
+    gfx1100, gfx1101, gfx1102, gfx1103, gfx1150, gfx1151, gfx1152, gfx1153, gfx1200, gfx1201]
   # Flash attention through rocWMMA. The default source no longer reads the option; older trees do.
   rocwmma: [gfx9*, gfx11*, gfx12*]
   rocwmma_except: [gfx900, gfx906]
@@ -31,4 +31,5 @@ metal:
     m2: {cpu: apple-m2, macos: "13.3", bf16: false}
     m3: {cpu: apple-m3, macos: "14.0", bf16: true}
     m4: {cpu: apple-m4, macos: "15.0", bf16: true}
-    m5: {cpu: apple-m4, macos: "16.0", bf16: true}
+    m5: {cpu: apple-m4, macos: "26.0", bf16: true}
+    a18: {cpu: apple-m4, macos: "15.0", bf16: true}

@@ -64,6 +64,7 @@ gpus:
     m3: [M3]
     m4: [M4]
     m5: [M5]
+    a18: [A18]
   # These have no backend of their own.
   vulkan:
     arc: [Arc A380, Arc A750, Arc A770, Arc B570, Arc B580]

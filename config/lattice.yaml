@@ -86,7 +86,7 @@ x86_64:
     avx512dq: [avx512vl, avx512bw]
     avx512vnni: [avx512dq]
     avx512bf16: [avx512vnni]
-    avx512fp16: [amx-bf16]
+    avx512fp16: [avxvnni, avx512vbmi, avx512bf16]
     amx-tile: [amx-bf16]
     amx-bf16: [avxvnni, avx512vbmi, avx512bf16, avx512fp16, amx-int8]
   baselines:

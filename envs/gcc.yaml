@@ -1,4 +1,4 @@
-# The host compiler of CUDA presets, as nvcc does not accept zig; its sysroot sets the glibc that they need.
+# nvcc does not accept zig, so this is its preprocessor. With `cublas: static` it compiles the whole binary.
 # For Metal, give Apple's compiler under the same names in `tools`.
 conda: [gcc_impl_linux-64=13, gxx_impl_linux-64=13, sysroot_linux-64=2.28]
 download_mb: 150

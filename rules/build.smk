@@ -1,6 +1,6 @@
 # Components, and each preset as a link of them.
 
-PACKED = "{arch}-{os}-{backend}-{config}"
+PACKED = "output/{arch}/{os}/{backend}/{config}/{file}"
 
 
 rule runtime:
@@ -23,7 +23,7 @@ rule runtime:
 
 
 rule component:
-    """Compile a core, a ggml-cpu, a GPU backend or a probe."""
+    """Compile a core, a ggml-cpu, a GPU backend, a probe, or what a product adds."""
     input:
         lambda wildcards: pipeline.component_inputs(wildcards.name),
     output:
@@ -69,6 +69,7 @@ rule audit_binary:
     input:
         layout.linked("{preset}"),
         layout.symbols("{preset}"),
+        lambda wildcards: pipeline.with_library(wildcards.preset),
     output:
         layout.audit_verdict("{preset}"),
     log:
@@ -86,14 +87,14 @@ rule audit_binary:
 rule pack:
     """Compress one audited binary into the release tree."""
     input:
-        layout.linked(PACKED),
-        layout.audit_verdict(PACKED),
-        lambda wildcards: pipeline.packed_shaders(PACKED.format_map(wildcards)),
+        lambda wildcards: pipeline.pack_inputs(PACKED.format_map(wildcards)),
     output:
-        "output/{arch}/{os}/{backend}/{config}/{file}.zst",
+        PACKED,
     log:
         "logs/pack/{arch}-{os}-{backend}-{config}-{file}.log",
-    priority: lambda wildcards: pipeline.head_start(PACKED.format_map(wildcards))
+    wildcard_constraints:
+        file=r"[^/]+\.(zst|zip)",
+    priority: lambda wildcards: pipeline.head_start(pipeline.packed_preset(PACKED.format_map(wildcards)))
     group:
         sizing.GROUP
     threads: lambda wildcards: pipeline.pack_threads(wildcards.backend, wildcards.config)
@@ -116,6 +117,7 @@ rule build:
     """Build, audit and pack the selected presets."""
     input:
         pipeline.packed(),
+        pipeline.kept_symbols(),
 
 
 for preset in pipeline.catalog.presets.values():
@@ -124,7 +126,7 @@ for preset in pipeline.catalog.presets.values():
         name:
             preset.name
         input:
-            preset.output,
+            pipeline.outputs(preset),
 
 
 engine.forget_rules(pipeline.catalog.presets)

@@ -68,3 +68,16 @@ rule options:
     localrule: True
     shell:
         "llamake step options --log {log:q}"
+
+
+rule fetch:
+    """Download all that the config needs, for a machine without a network."""
+    input:
+        pipeline.fetch_inputs(),
+    output:
+        layout.FETCHED,
+    log:
+        "logs/fetch.log",
+    localrule: True
+    shell:
+        "llamake step fetch --log {log:q}"

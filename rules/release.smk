@@ -26,13 +26,29 @@ rule artefacts:
         pipeline.selected_helpers(),
 
 
+rule symbols:
+    """Keep the function names of the shipped files, for a debugger."""
+    input:
+        pipeline.symbols_inputs(),
+    output:
+        layout.SYMBOLS_INDEX,
+    log:
+        "logs/symbols.log",
+    localrule: True
+    shell:
+        "llamake step symbols --log {log:q}"
+
+
 rule release:
     """Build and test the selected presets; add the installer, the licences and the manifest."""
     input:
         pipeline.release_inputs(),
     output:
         "output/install.sh",
+        "output/install.ps1",
         "output/install.txt",
+        "output/trial.gguf.zst",
+        "output/sbom.cdx.json",
         "output/licenses/README.txt",
         "output/SHA256SUMS",
         report("output/manifest.json", category="Release"),

@@ -36,7 +36,7 @@ FOR_BUILD_HOSTS = (
 )
 
 
-def solve_conda(specs: list[str], host: Platform) -> dict[str, str]:
+def solve_conda(env: envs.Env, host: Platform) -> dict[str, str]:
     subdir, system, _ = HOSTS[host]
     virtual = [
         rattler.GenericVirtualPackage(
@@ -45,7 +45,10 @@ def solve_conda(specs: list[str], host: Platform) -> dict[str, str]:
         for name, version in (system | {"__unix": "0"}).items()
     ]
     subdirs = [rattler.Subdir(subdir), rattler.Subdir("noarch")]
-    records = asyncio.run(rattler.solve([CHANNEL], specs, platforms=subdirs, virtual_packages=virtual))
+    records = asyncio.run(rattler.solve([CHANNEL], env.conda, platforms=subdirs, virtual_packages=virtual))
+    if env.without_dependencies:
+        names = [spec.partition("=")[0] for spec in env.conda]
+        records = [record for record in records if record.name.normalized in names]
     return {f"{record.subdir}/{record.file_name}": record.sha256.hex() for record in records if record.sha256}
 
 
@@ -70,10 +73,9 @@ def solve(env: envs.Env, host: Platform) -> dict[str, str]:
     if env.sdist:
         return {env.sdist: hash_from_pypi(env.sdist, "--no-binary", env.sdist.partition("==")[0])}
     if env.conda:
-        return solve_conda(env.conda, host)
-    return {
-        name: hash_from_pypi(name, "--only-binary=:all:", "--platform", HOSTS[host][2]) for name in env.wheels
-    }
+        return solve_conda(env, host)
+    platform = env.wheels_for or HOSTS[host][2]
+    return {name: hash_from_pypi(name, "--only-binary=:all:", "--platform", platform) for name in env.wheels}
 
 
 def hash_requirements(path: Path) -> None:

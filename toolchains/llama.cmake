@@ -4,6 +4,13 @@ foreach(option IN ITEMS LLAMA_BUILD_COMMON LLAMA_BUILD_TOOLS LLAMA_BUILD_SERVER 
     set(${option} ON CACHE BOOL "")
 endforeach()
 
+if(LLAMAKE_PRODUCT AND NOT LLAMAKE_PRODUCT STREQUAL "llamake-sdk")
+    set(LLAMA_BUILD_EXAMPLES ON CACHE BOOL "")
+    if(LLAMAKE_PRODUCT MATCHES "^test-")
+        set(LLAMA_BUILD_TESTS ON CACHE BOOL "")
+    endif()
+endif()
+
 foreach(option IN ITEMS
         BUILD_SHARED_LIBS
         # These would download during the build.
@@ -38,7 +45,7 @@ endif()
 
 add_subdirectory("${LLAMAKE_SOURCE}" llama.cpp EXCLUDE_FROM_ALL)
 
-foreach(target IN ITEMS llama-app ggml-cpu)
+foreach(target IN ITEMS llama ggml-cpu)
     if(NOT TARGET ${target})
         message(FATAL_ERROR "This llama.cpp has no target ${target}. Use a newer source, or check cmake_args.")
     endif()
@@ -62,6 +69,15 @@ function(llamake_targets result folder)
 endfunction()
 
 llamake_targets(targets "${LLAMAKE_SOURCE}")
+include("${CMAKE_CURRENT_LIST_DIR}/products.cmake")
+
+# llama.cpp has no option for a release's own name, so that is added to the version in its generated header.
+get_target_property(folder llama BINARY_DIR)
+if(LLAMAKE_VERSION AND EXISTS "${folder}/llama-version.h")
+    file(READ "${folder}/llama-version.h" text)
+    string(REGEX REPLACE "(#define LLAMA_VERSION +\"[^\"]*)" "\\1+${LLAMAKE_VERSION}" text "${text}")
+    file(WRITE "${folder}/llama-version.h" "${text}")
+endif()
 
 # ccache drops `.` and `..` from include folders, which shows in __FILE__. So a build without it must too.
 foreach(target IN LISTS targets)
@@ -98,6 +114,10 @@ if(LLAMAKE_BLAS)
     include("${CMAKE_CURRENT_LIST_DIR}/blas.cmake")
 endif()
 
+if(LLAMAKE_CUDA_PASSES MATCHES "host|device")
+    include("${CMAKE_CURRENT_LIST_DIR}/cuda.cmake")
+endif()
+
 if(LLAMAKE_UI)
     include("${CMAKE_CURRENT_LIST_DIR}/ui.cmake")
 endif()
@@ -110,6 +130,6 @@ endif()
 include("${CMAKE_CURRENT_LIST_DIR}/batches.cmake")
 if(LLAMAKE_ONLY_TARGET)
     llamake_batch(${LLAMAKE_ONLY_TARGET})
-else()
+elseif(NOT LLAMAKE_PRODUCT)
     llamake_batch("${targets}")
 endif()

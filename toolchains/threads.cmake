@@ -1,6 +1,9 @@
 # Part of llamake. On Linux: the size of a thread's stack, and the default number of threads.
 
-llamake_add_support(llama-app stacks.c)
+# A library leaves that size to the program that loads it.
+if(NOT program STREQUAL "llamake-sdk")
+    llamake_add_support(${program} stacks.c)
+endif()
 
 # llama.cpp's function for that number, under the name that it has in this source.
 foreach(target IN LISTS targets)

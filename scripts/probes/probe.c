@@ -39,6 +39,13 @@ void explain(text reason, const char *format, ...)
     va_end(arguments);
 }
 
+void warn_of(int index, const struct device *device, const char *architecture, const char *variable)
+{
+    fprintf(stderr, "warning: the binary for %s does not run on device %d (%s), which llama may use too\n", architecture,
+            index, device->name[0] ? device->name : "no name");
+    fprintf(stderr, "  set %s to the numbers of the other devices, to install it and to run it\n", variable);
+}
+
 /* A member that follows another. Absent or empty text is null. */
 static void print_text(const char *key, const char *value)
 {

@@ -34,6 +34,9 @@ struct report {
 extern const char backend[];
 void survey(struct report *report);
 
+/* Says that llama would also use a device on which the chosen binary does not run, and how to hide that. */
+void warn_of(int index, const struct device *device, const char *architecture, const char *variable);
+
 /* A new last device, about which nothing is known yet. */
 struct device *add_device(struct report *report);
 

@@ -33,7 +33,7 @@ def test_every_preset_has_rules():
         promise = rules.promise(preset, CATALOG.lattices[preset.arch], AuditSettings())
         assert promise.notes == []
         assert (promise.linking.device_code is None) == (
-            preset.is_probe or preset.backend in ("cpu", "metal")
+            not preset.product.holds_llama or preset.backend in ("cpu", "metal")
         )
 
 

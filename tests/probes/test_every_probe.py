@@ -19,7 +19,7 @@ NEEDED = {"vulkan": "vkCreateInstance", "cuda": "cuDeviceGetCount", "rocm": "hsa
 PRESETS = [
     pytest.param(preset, id=preset.name, marks=native.platforms(f"{preset.arch}-{preset.os}")[0].marks)
     for preset in Catalog.load().presets.values()
-    if preset.is_probe
+    if not preset.product.holds_llama
 ]
 NOBODY = 65534
 

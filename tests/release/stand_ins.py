@@ -83,7 +83,7 @@ def prepare(folder, patterns, mark="", skipped=None, **keys):
 
 
 def _binary(folder, preset, mark):
-    body = PROGRAMS["probe" if preset.is_probe else "llama"]
+    body = PROGRAMS["probe" if not preset.product.holds_llama else "llama"]
     binary = script(
         body.format(
             name=preset.name, mark=mark, backend=preset.backend.upper(), device=DEVICES[preset.backend]
@@ -94,7 +94,7 @@ def _binary(folder, preset, mark):
     needs = {"libraries": ["libc.so.6"], "glibc": "2.28"}
     audit = {"sha256": files.digest(binary), "needs": needs, "notes": []}
     files.write_json(folder / layout.audit_verdict(preset.name), verdict | audit)
-    if not preset.is_probe:
+    if preset.product.holds_llama:
         smoke = {
             "sha256": files.digest(stored(binary)),
             "reason": "",

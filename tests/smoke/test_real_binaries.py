@@ -23,7 +23,7 @@ def judge(real_release, catalog, tmp_path):
         lab = Lab(Tools.default(), tmp_path / "shared", 1, SmokeSettings(**settings), catalog.lattices)
         reason = f"the release has no {pattern}"
         for preset in catalog.select([pattern]):
-            if not preset.is_probe and (packed := real_release / preset.file).is_file():
+            if preset.product.holds_llama and (packed := real_release / preset.file).is_file():
                 try:
                     placement.choose(preset, lab)
                 except NotRun as why:

@@ -33,6 +33,10 @@ def _program(elf: Any, data: mmap.mmap) -> Program:
         program.libraries += [tag.needed for tag in segment.iter_tags("DT_NEEDED")]
         program.search_paths += [tag.runpath for tag in segment.iter_tags("DT_RUNPATH")]
         program.search_paths += [tag.rpath for tag in segment.iter_tags("DT_RPATH")]
+        program.is_library = any(segment.iter_tags("DT_SONAME"))
+    if program.is_library:
+        symbols = (symbol for table in elf.iter_sections("SHT_DYNSYM") for symbol in table.iter_symbols())
+        program.exports = [each.name for each in symbols if each.name and each["st_shndx"] != "SHN_UNDEF"]
     program.protections = _protections(elf)
     program.versions = _versions(elf)
     program.symbols = [

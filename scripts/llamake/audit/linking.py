@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 
 from llamake.audit.findings import Findings
 from llamake.audit.rules import Linking, version_order
+from llamake.base import words
 from llamake.base.program import Program
 
 _NAMED_VERSIONS = {"GLIBC_ABI_DT_RELR": "2.36"}
@@ -21,16 +22,30 @@ def check(program: Program, rule: Linking, findings: Findings) -> str | None:
                 f"it needs the library {library}, {why}",
                 "link it statically, or list it under audit.libraries",
             )
-    if program.loader not in (rule.loaders or [""]):
+    if not program.is_library and program.loader not in (rule.loaders or [""]):
         has = f"is loaded by {program.loader}" if program.loader else "is static"
         wanted = f"be loaded by {' or '.join(rule.loaders)}" if rule.loaders else "be static"
         if program.loader or rule.glibc:
             findings.fault(f"it {has}, but must {wanted}", "link it for the preset's target triple")
-    for folder in program.search_paths:
+    own = ("$ORIGIN", "${ORIGIN}") if program.is_library else ()
+    for folder in (folder for folder in program.search_paths if folder not in own):
         findings.fault(
             f'it has the RUNPATH "{folder}"', "link without -rpath; CMake needs CMAKE_SKIP_RPATH=ON"
         )
+    if program.is_library:
+        _check_exports(program, findings)
     return _check_glibc(program, rule, findings)
+
+
+def _check_exports(program: Program, findings: Findings) -> None:
+    """A C++ symbol could take the place of that of the program which loads it, or the other way round."""
+    if mangled := [name for name in program.exports if name.startswith(("_Z", "?", "__cxa_", "_Unwind_"))]:
+        findings.fault(
+            f"it exports C++ symbols: {words.some(mangled)}", "look for linker options in cmake_args and patches"
+        )
+    if not program.exports:
+        findings.fault("it exports nothing", "look for -fvisibility in cmake_args and patches")
+    findings.notes.append(f"it exports {len(program.exports)} functions")
 
 
 def _check_glibc(program: Program, rule: Linking, findings: Findings) -> str | None:

@@ -15,7 +15,8 @@ _IMPORTS = ("IMPORT", "DELAY_IMPORT")
 def read(path: Path, data: mmap.mmap) -> Program:
     # pefile's full load would hash the sections and count the file's bytes.
     pe = pefile.PE(data=data, fast_load=True)
-    pe.parse_data_directories([pefile.DIRECTORY_ENTRY[f"IMAGE_DIRECTORY_ENTRY_{name}"] for name in _IMPORTS])
+    tables = (*_IMPORTS, "EXPORT")
+    pe.parse_data_directories([pefile.DIRECTORY_ENTRY[f"IMAGE_DIRECTORY_ENTRY_{name}"] for name in tables])
     header = pe.FILE_HEADER
     if len(pe.sections) != header.NumberOfSections:
         raise ValueError("a section cannot be read")
@@ -45,4 +46,8 @@ def read(path: Path, data: mmap.mmap) -> Program:
         "stack_size": options.SizeOfStackReserve >= STACK_BYTES,
     }
     protections = {name for name, holds in has.items() if holds}
-    return Program(data, "PE", arch, "windows", runs, sections, libraries, protections=protections)
+    program = Program(data, "PE", arch, "windows", runs, sections, libraries, protections=protections)
+    program.is_library = bool(header.IMAGE_FILE_DLL)
+    if table := getattr(pe, "DIRECTORY_ENTRY_EXPORT", None):
+        program.exports = [symbol.name.decode(errors="replace") for symbol in table.symbols if symbol.name]
+    return program

@@ -227,17 +227,19 @@ def _promise(preset: Preset, lattice: Lattice, settings: AuditSettings, rules: R
 
 
 def _linking(rules: Rules, preset: Preset, settings: AuditSettings) -> Linking:
-    linking = next((rule for glob, rule in rules.linking.items() if _names([glob], preset)), None)
+    linking = next((rule for glob, rule in rules.linking.items() if fnmatchcase(preset.name, glob)), None)
     if not linking:
         raise LlamakeError(
             f"the audit has no linking rule for {preset.name}", f"add one under linking in {settings.rules}"
         )
+    # The program that loads a library decides its threads' stacks.
+    waived = [*settings.waive, *(["stack_size"] if preset.product.is_library else [])]
     raised = [version for glob, version in settings.glibc.items() if _names([glob], preset)]
     return linking.model_copy(
         update={
             "glibc": linking.glibc and max([linking.glibc, *raised], key=version_order),
             "libraries": [*linking.libraries, *settings.libraries],
-            "protections": [name for name in linking.protections if name not in settings.waive],
+            "protections": [name for name in linking.protections if name not in waived],
         }
     )
 
@@ -247,4 +249,4 @@ def version_order(version: str) -> list[int]:
 
 
 def _names(globs: list[str], preset: Preset) -> bool:
-    return any(fnmatchcase(preset.name, glob) for glob in globs)
+    return any(fnmatchcase(preset.plain_name, glob) for glob in globs)

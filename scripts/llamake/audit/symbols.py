@@ -15,6 +15,7 @@ _MAP_LINES = (
     re.compile(r" (?:\.\S+)? +0x([0-9a-f]+) +0x([0-9a-f]+) (\S.*)"),  # GNU ld: an input section
     re.compile(r" +0x([0-9a-f]+)() {8,}([^ .].*)"),  # GNU ld: a symbol
 )
+_INPUT_SECTION = re.compile(r":\(.*\)$|\.o\)?$")
 
 
 class Symbols:
@@ -35,6 +36,10 @@ class Symbols:
             elif not sizeless:
                 sizeless = symbol.name
         return ""
+
+    def functions(self) -> Iterator[Symbol]:
+        """Less the input sections, which a map names by their files."""
+        return (symbol for symbol in self._symbols if not _INPUT_SECTION.search(symbol.name))
 
     @cached_property
     def _symbols(self) -> list[Symbol]:

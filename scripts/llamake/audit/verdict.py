@@ -61,6 +61,9 @@ def _check_identity(program: Program, preset: Preset, findings: Findings) -> Non
             f"it is {program.format} for {program.arch} {program.os}, not for {preset.arch} {preset.os}",
             "name the preset that it was built for",
         )
+    elif preset.product.is_library:
+        if not program.is_library:
+            findings.fault(f"it is {program.format}, but no shared library", "give the library of the SDK")
     elif not program.is_executable or not any(
         section.is_code and section.size for section in program.sections
     ):

@@ -32,6 +32,9 @@ class Wishes(Protocol):
     @property
     def cublas(self) -> str: ...
 
+    @property
+    def tools(self) -> Mapping[str, Path]: ...
+
 
 class Backend(Strict):
     """A section of `config/backends.yaml`, with the behaviour that goes with it."""
@@ -59,6 +62,9 @@ class Backend(Strict):
     target_variables: ClassVar[tuple[str, ...]] = ()
     """Those of its presets' variables that every component needs, and not its library alone."""
     needs_shaders: ClassVar[bool] = False
+    has_sdk: ClassVar[bool] = False
+    links_vendor_libraries: ClassVar[bool] = False
+    """Whether its binaries hold a GPU maker's libraries, which makes them hundreds of megabytes."""
     device_code: ClassVar[str] = ""
     """What `device_code` in config/audit.yaml calls its device code."""
     device_sections: ClassVar[tuple[str, ...]] = ()
@@ -106,18 +112,41 @@ class Backend(Strict):
 
     # Its build.
 
+    def fitted(self, wishes: Wishes) -> "Backend":
+        """Itself, or the form of it that builds as config asks."""
+        return self
+
+    def in_one_build(self) -> "Backend":
+        """The form of it that CMake can build alone."""
+        return self
+
+    def device_pass(self) -> "Backend | None":
+        """The form of it that compiles its device code, where that is a component apart from its library."""
+        return None
+
+    def join_device_code(self, library: bytes, codes: Mapping[str, Path], tools: Tools) -> str:
+        """Assembly that gives its library that device code. `codes` are by their objects' names."""
+        raise NotImplementedError
+
+    def tools_for(self, preset: Preset) -> tuple[str, ...]:
+        return self.library_tools
+
     def target(self, preset: Preset) -> Target:
-        return Zig.of(preset.platform, dynamic=True) if preset.is_probe else self.llama_target(preset)
+        return self.llama_target(preset) if preset.product.holds_llama else Zig.of(preset.platform, dynamic=True)
 
     def llama_target(self, preset: Preset) -> Target:
         raise NotImplementedError
 
     def obstacle(self, preset: Preset, host: Platform, overrides: Mapping[str, Path]) -> str | None:
-        """Why this host cannot build a `llama` preset; None if it can."""
+        """Why this host cannot build a preset; None if it can."""
+        if not preset.product.holds_llama:
+            return None
+        if preset.product.is_library and not (self.has_sdk and preset.platform.system.archive_suffix):
+            return f"llamake makes no SDK for {self.title} on {preset.platform.system.title}"
         target = self.target(preset)
         if not target.is_reached_from(host):
             return f"{self.name} is not cross-built, so it needs a machine that is {preset.platform}"
-        tools = ("ccache", *target.tools, *self.library_tools)
+        tools = ("ccache", *target.tools, *self.tools_for(preset))
         if lacking := [name for name in tools if name not in overrides and not envs.is_pinned(name, host)]:
             return f"no {' or '.join(lacking)} is pinned for {host}, and `tools` gives none"
         return None
@@ -125,10 +154,6 @@ class Backend(Strict):
     def settings(self, preset: Preset, tools: Tools, wishes: Wishes) -> dict[str, str]:
         """Further CMake variables for its library."""
         return {}
-
-    def links_vendor_libraries(self, wishes: Wishes) -> bool:
-        """Whether its binaries hold a GPU maker's libraries, which makes them hundreds of megabytes."""
-        return False
 
     def probe_settings(self) -> dict[str, str]:
         """Further CMake variables for its probe."""

@@ -77,8 +77,8 @@ def _outside(label: str, member: str) -> LlamakeError:
     )
 
 
-def pack(members: Mapping[str, Path], target: Path) -> None:
-    """Write a tar file that depends on names and contents alone."""
+def pack(members: Mapping[str, Path], target: Path, links: Mapping[str, str] | None = None) -> None:
+    """Write a tar file that depends on names and contents alone. `links` has the target of each link."""
     with files.aside(target) as temporary, tarfile.open(temporary, "w") as tar:
         for name, path in sorted(members.items()):
             member = tarfile.TarInfo(name)
@@ -86,6 +86,24 @@ def pack(members: Mapping[str, Path], target: Path) -> None:
             member.mode = 0o755 if files.is_executable(path) else 0o644
             with path.open("rb") as file:
                 tar.addfile(member, file)
+        for name, leads_to in sorted((links or {}).items()):
+            member = tarfile.TarInfo(name)
+            member.type, member.linkname, member.mode = tarfile.SYMTYPE, leads_to, 0o777
+            tar.addfile(member)
+
+
+def pack_zip(members: Mapping[str, Path], target: Path) -> None:
+    """The same as a zip file."""
+    with files.aside(target) as temporary, zipfile.ZipFile(temporary, "w") as zipped:
+        for name, path in sorted(members.items()):
+            member = zipfile.ZipInfo(name)
+            member.external_attr = (0o100755 if files.is_executable(path) else 0o100644) << 16
+            zipped.writestr(member, path.read_bytes(), zipfile.ZIP_DEFLATED)
+
+
+def names(archive: Path) -> list[str]:
+    with tarfile.open(archive) as tar:
+        return tar.getnames()
 
 
 def read(archive: Path, name: str) -> bytes | None:

@@ -13,6 +13,8 @@ BUILD = Path("build")
 OUTPUT = Path("output")
 LOGS = Path("logs")
 REPORTS = Path("reports")
+SYMBOLS = Path("symbols")
+SYMBOLS_INDEX = SYMBOLS / "index.txt"
 LOCK = Path("llamake.lock")
 LEDGER = Path(".llamake") / "made"
 
@@ -29,6 +31,8 @@ SMOKE_REPORT = REPORTS / "smoke.json"
 REPRODUCE_REPORT = REPORTS / "reproduce.json"
 DEVICE_VERDICT = BUILD / "smoke" / "device.json"
 PROJECT = BUILD / "llamake.cmake"
+FETCHED = BUILD / "fetched.json"
+REMOTE = BUILD / "remote"
 PACKED_SHADERS = BUILD / "shaders" / "modules.zst"
 KERNELS = OUTPUT / "smoke"
 SCRATCH_PREFIX = "scratch-"

@@ -37,6 +37,9 @@ class Program:
     symbols: list[Symbol] = field(default_factory=list)
     protections: set[str] = field(default_factory=set)
     """Those of audit/hardening.py that its headers show."""
+    is_library: bool = False
+    exports: list[str] = field(default_factory=list)
+    """Of a shared library."""
 
     def named(self, name: str) -> list[Section]:
         return [section for section in self.sections if section.name == name]

@@ -12,7 +12,7 @@ from llamake.cache.actions import Action
 from llamake.cache.store import CCACHE, make_shared, writing_to
 from llamake.compiling import reads, settings
 from llamake.compiling.ninja import Graph
-from llamake.presets.components import Component, Kind
+from llamake.presets.components import Component
 from llamake.tooling.tools import Tools
 
 _STATUS = re.compile(r"\[(\d+)/(\d+)\] ")
@@ -46,9 +46,7 @@ class Build:
         self.configuring = Action(
             "configure",
             commands={"cmake": self._configure_command()},
-            files=settings.of_build(
-                self.folder, part.backend, part.preset, tools, variables, library=part.kind is Kind.LIBRARY
-            ),
+            files=settings.of_build(self.folder, part.backend, part.preset, tools, variables, library=part.has_backend),
             environment={"TMPDIR": str(self._temporary)},
             tools=tools.identities(part.tools),
             inputs={
@@ -66,7 +64,7 @@ class Build:
         launchers = (f"CMAKE_{name}_COMPILER_LAUNCHER" for name in ("C", "CXX", "CUDA", "HIP"))
         variables = {
             "LLAMAKE_SETTINGS": settings.file(self.folder),
-            "CMAKE_TOOLCHAIN_FILE": layout.TOOLCHAINS / self.part.backend.toolchain_file,
+            "CMAKE_TOOLCHAIN_FILE": layout.TOOLCHAINS / self.part.toolchain_file,
             # Or else Ninja would configure for ever where a file's time is ahead of this machine's clock.
             "CMAKE_SUPPRESS_REGENERATION": "ON",
             **dict.fromkeys(launchers, self.tools.path("ccache")),
@@ -113,10 +111,9 @@ class Build:
                 watch=watch,
             )
 
-    @property
-    def program(self) -> str:
-        """The file that the link makes, relative to the folder."""
-        return (settings.folder(self.folder) / "program.txt").read_text()
+    def told(self, name: str) -> str:
+        """What CMakeLists.txt wrote down: the files `program` and `core` of two links, or all `programs`."""
+        return (settings.folder(self.folder) / f"{name}.txt").read_text()
 
     def names(self) -> str:
         """Stands for the name of every file that a compiler could find, those generated so far included."""

@@ -15,7 +15,7 @@ from llamake.base import archives, files, layout, process, trees
 from llamake.base.digests import Digests
 from llamake.base.errors import LlamakeError
 from llamake.cache.actions import Action, Result, Runner, Unseen
-from llamake.compiling import link, reads, settings
+from llamake.compiling import link, reads, sdk, settings
 from llamake.compiling.cmake import Build
 from llamake.presets.components import Kind
 
@@ -46,19 +46,27 @@ class Maker:
         build, part, folder = self.build, self.build.part, self.build.folder
         with files.scratch(folder):
             build.configure()
-            linked, command = build.graph.direct_inputs(build.program), build.graph.command(build.program)
+            program = build.told("program")
+            linked, command = build.graph.direct_inputs(program), build.graph.command(program)
             # What exists before anything is built came from configuring, as the stub of a loader does.
             given = {path for path in reads.named_in([*linked, *command], folder) if self._is_generated(path)}
+            in_core = build.graph.direct_inputs(build.told("core")) if part.kind is Kind.PRODUCT else []
             targets = [name for name in linked if folder / name not in given and part.owns(name)]
+            targets = [name for name in targets if name not in in_core]
             split = {name: build.graph.direct_inputs(name) for name in targets} if part.shards > 1 else {}
             if split:
-                targets = [name for objects in split.values() for name in objects][part.shard :: part.shards]
+                targets = [name for objects in split.values() for name in objects]
+                if part.kind is Kind.DEVICE:
+                    targets = [name for name in targets if name.endswith(".cu.o")]
+                targets = targets[part.shard :: part.shards]
+            if part.kind is Kind.PRODUCT and part.preset.product.is_library:
+                targets.append(build.told("trial"))
+                given.update(path for _, path in trees.walk(folder / sdk.FOLDER))
             self._provide(targets)
-            members = {*given, *(folder / name for name in targets)}
-            if part.kind is not Kind.CPU:
-                recipe = link.Recipe(
-                    build.program, build.places.marked(command), split, sorted(part.compiler_tools)
-                )
+            members = {folder / name for name in targets} | (set() if part.kind is Kind.DEVICE else given)
+            if part.kind not in (Kind.CPU, Kind.DEVICE):
+                tools, programs = sorted(part.compiler_tools), build.told("programs").split()
+                recipe = link.Recipe(program, build.places.marked(command), split, tools, programs)
                 members.add(recipe.write(folder))
             archives.pack({path.relative_to(folder).as_posix(): path for path in members}, part.archive)
             self.counts = build.counts()

@@ -31,13 +31,15 @@ class Dispatch:
     ) -> None:
         self._preset = preset
         self._parts = [part for part in parts if part.kind is Kind.CPU]
-        self._library = next(filter(self._parts[0].owns, command))
+        self.library = next(filter(self._parts[0].owns, command))
         self._pick = helpers.detecting("pick.c", Lattices({preset.arch: lattices[preset.arch]}))
         ours = ("pick.c.o", "tables.s.o", *(f"{code}.a" for code in preset.codes))
-        at = command.index(self._library)
-        rest = (word for word in command[at:] if word != self._library)
+        at = command.index(self.library)
+        rest = (word for word in command[at:] if word != self.library)
         self.link = [*command[:at], *(f"{FOLDER}/{name}" for name in ours), *rest]
         """The command, with the pick and the variants in ggml-cpu's place."""
+        self.functions: list[str] = []
+        """After `prepare`, those that the rest of the program can call."""
         self.inputs = {
             "pick": {name: files.digest(text) for name, text in self._pick.items()},
             "code": own_code(),
@@ -56,12 +58,13 @@ class Dispatch:
 
     def prepare(self, build: Path) -> None:
         functions = [
-            _isolate(self._preset, part.preset, archives.read(part.archive, self._library) or b"", build)
+            _isolate(self._preset, part.preset, archives.read(part.archive, self.library) or b"", build)
             for part in self._parts
         ]
         for name, text in self._pick.items():
             files.write(build / FOLDER / name, text)
-        files.write(build / FOLDER / "tables.s", _tables(self._preset, sorted(set.intersection(*functions))))
+        self.functions = sorted(set.intersection(*functions))
+        files.write(build / FOLDER / "tables.s", _tables(self._preset, self.functions))
 
 
 def _isolate(preset: Preset, variant: Preset, library: bytes, build: Path) -> set[str]:

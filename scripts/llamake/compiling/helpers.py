@@ -24,9 +24,10 @@ _COMPRESSOR = re.compile(
 def action(helper: Helper, texts: Mapping[str, bytes], tools: Tools, scratch: Path) -> Action:
     """Every name that the compiler sees is relative, so no path reaches the program."""
     triple, units = helper.platform.triple(), sorted(name for name in texts if name.endswith(".c"))
+    mapping = ["-Wl,--print-map"] if helper.platform.system.has_link_map else []
     return Action(
         "helper",
-        commands={"cc": [*zig.command(tools, triple), "-I.", *units, "-o", helper.file.name]},
+        commands={"cc": [*zig.command(tools, triple), "-I.", *units, *mapping, "-o", helper.file.name]},
         environment=zig.environment(layout.runtime(triple, "c"), scratch),
         tools=tools.identities(["zig"]),
         inputs={"source": {name: files.digest(text) for name, text in texts.items()}},

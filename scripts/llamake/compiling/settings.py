@@ -60,7 +60,7 @@ def of_build(
     library: bool,
 ) -> dict[Path, str]:
     """The text of each file, by its path. `library` says whether the backend's own library is built there."""
-    own = backend.library_tools if library else ()
+    own = backend.tools_for(preset) if library else ()
     facts = {
         "LLAMAKE_WORKFLOW": str(layout.WORKFLOW),
         "LLAMAKE_PACKAGE": str(layout.PACKAGE),
@@ -74,7 +74,7 @@ def of_build(
     cached = {"CMAKE_MAKE_PROGRAM": str(tools.path("ninja")), **variables}
     text = "".join(f"set({name} {quote(value)})\n" for name, value in facts.items())
     text += "".join(f'set({name} {quote(value)} CACHE STRING "" FORCE)\n' for name, value in cached.items())
-    texts = scripts(folder(build), backend.target(preset), preset.language, tools) | {file(build): text}
+    texts = scripts(folder(build), backend.target(preset), preset.product.language, tools) | {file(build): text}
     if library and backend.needs_shaders:
         host = folder(build) / "host"
         texts |= scripts(host, Zig.here(), "cxx", tools)

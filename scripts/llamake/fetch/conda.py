@@ -3,8 +3,7 @@
 import asyncio
 import multiprocessing
 import os
-import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -14,19 +13,20 @@ from llamake.fetch.download import download
 CHANNEL = "conda-forge"
 
 
-def install(pins: Mapping[str, str], prefix: Path) -> None:
-    """`pins` is a solved environment, so nothing is solved and no index is read."""
+def download_package(name: str, sha256: str, folder: Path) -> Path:
+    """`name` is its path within the channel."""
     from rattler import Channel
 
     # conda's own way to name a mirror.
     alias = os.environ.get("CONDA_CHANNEL_ALIAS", "").rstrip("/")
     channel = f"{alias}/{CHANNEL}" if alias else Channel(CHANNEL).base_url.rstrip("/")
-    # Within the prefix, so that a killed install leaves nothing elsewhere.
-    with tempfile.TemporaryDirectory(dir=prefix) as name:
-        folder = Path(name)
-        for package, sha256 in pins.items():
-            download(f"{channel}/{package}", folder / package, sha256)
-        with_rattler(_link_packages, [folder / package for package in pins], prefix, folder / "unpacked")
+    download(f"{channel}/{name}", target := folder / Path(name).name, sha256)
+    return target
+
+
+def install(packages: list[Path], prefix: Path, scratch: Path) -> None:
+    """They are a solved environment, so nothing is solved and no index is read."""
+    with_rattler(_link_packages, [path.absolute() for path in packages], prefix, scratch / "unpacked")
 
 
 def with_rattler(function: Callable[..., None], *arguments: object) -> None:

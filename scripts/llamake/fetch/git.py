@@ -13,6 +13,8 @@ from llamake.fetch import lock
 from llamake.fetch.origins import Origin
 
 _COMMIT = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
+_USUAL_TAG = re.compile(r"b\d{1,9}|v\d+(\.\d+)+")
+"""A lock says of any other name whether it is a tag."""
 _SHOWN_DIGITS = 9
 _OF_ANOTHER_REPOSITORY = ("GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 """A git hook that runs llamake has these set."""
@@ -20,6 +22,12 @@ _OF_ANOTHER_REPOSITORY = ("GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTO
 
 def pin_name(origin: Origin) -> str:
     return f"source {origin}"
+
+
+def tag(origin: Origin) -> str:
+    """The name of the revision if it is a tag, once that is pinned."""
+    name = origin.rev.removeprefix("refs/tags/")
+    return name if _USUAL_TAG.fullmatch(name) or "tag" in (lock.pinned(pin_name(origin)) or {}) else ""
 
 
 def archive(origin: Origin, downloads: Path, scratch: Path) -> tuple[Path, str, bool]:
@@ -46,7 +54,8 @@ def archive(origin: Origin, downloads: Path, scratch: Path) -> tuple[Path, str, 
         shutil.move(tar, temporary)
     files.write_json(downloads / f"{found}.json", {"commit": found, "sha256": sha256})
     if not commit:
-        lock.pin(pin_name(origin), {"commit": found})
+        is_tag = "\ttag '" in (repository / "FETCH_HEAD").read_text(errors="replace")
+        lock.pin(pin_name(origin), {"commit": found} | ({"tag": origin.rev} if is_tag and not tag(origin) else {}))
     return downloads / sha256, found[:_SHOWN_DIGITS], False
 
 

@@ -21,10 +21,12 @@ class Origin(Strict):
     pypi: str = ""
     sha256: Sha256 | None = None
     subdir: str = ""
+    commit: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{0,64}$"), Folded] = ""
+    """What the binary is to print, where the source is no git revision."""
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
-        given = {key for key, value in self if value and key != "subdir"}
+        given = {key for key, value in self if value and key not in ("subdir", "commit")}
         if given not in _FORMS:
             raise ValueError(
                 f"{{{', '.join(sorted(given))}}} is no form of source\n"

@@ -26,26 +26,29 @@ from llamake.fetch import download
 _PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check")
 
 
-def install_wheels(pins: Mapping[str, str], prefix: Path) -> None:
+def download_wheel(requirement: str, sha256: str, folder: Path, platform: str = "") -> Path:
+    with tempfile.TemporaryDirectory(dir=folder) as name:
+        (wanted := Path(name, "wanted.txt")).write_text(f"{requirement} --hash=sha256:{sha256}\n")
+        _pip(f"downloading {requirement}", platform, "download", "--require-hashes", "--dest", name, "-r", wanted)
+        wheel = next(Path(name).glob("*.whl"))
+        return wheel.replace(folder / wheel.name)
+
+
+def install_wheels(wheels: list[Path], prefix: Path, platform: str = "") -> None:
+    options = ["--no-index", "--no-compile", "--no-user", "--target", str(prefix)]
+    _pip(f"installing {wheels[0].name}", platform, "install", *options, *wheels)
+
+
+def _pip(what: str, platform: str, *words: str | Path) -> None:
     """pip keeps the user's environment, which names their index, proxy and certificates."""
     roots = download.certificates()
-    with tempfile.NamedTemporaryFile("w", suffix=".txt") as wanted:
-        wanted.writelines(f"{name} --hash=sha256:{sha256}\n" for name, sha256 in pins.items())
-        wanted.flush()
-        options = [
-            "--quiet",
-            "--no-deps",
-            "--no-cache-dir",
-            "--no-compile",
-            "--only-binary=:all:",
-            "--no-user",
-        ]
-        process.run(
-            [*_PIP, "install", *options, "--require-hashes", "--target", prefix, "-r", wanted.name],
-            f"installing {', '.join(pins)}",
-            env={**os.environ, **({"REQUESTS_CA_BUNDLE": roots} if roots else {})},
-            remedy="check the name, the version, the sha256 and the network",
-        )
+    options = ["--quiet", "--no-deps", "--no-cache-dir", "--only-binary=:all:"]
+    process.run(
+        [*_PIP, *words, *options, *(["--platform", platform] if platform else [])],
+        what,
+        env={**os.environ, **({"REQUESTS_CA_BUNDLE": roots} if roots else {})},
+        remedy="check the name, the version, the sha256 and the network",
+    )
 
 
 def download_sdist(requirement: str, sha256: str, target: Path) -> None:

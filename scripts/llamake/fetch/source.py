@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from llamake.fetch.origins import Origin
 
 FORMAT = 1
 
+_BUILD = re.compile(r"[bB]0*(\d{1,9})\b")
 _NOT_SOURCE = (".git", ".snakemake", "node_modules", "__pycache__")
 _MODELS = (".gguf", ".safetensors")
 _MARKS_OF_BUILD_FOLDERS = ("CMakeCache.txt", "pyvenv.cfg")
@@ -42,11 +44,27 @@ class Tree:
 
     commit: str
     files: trees.Index
+    tag: str = ""
+    is_patched: bool = False
 
     @classmethod
     def read(cls) -> "Tree":
         index = json.loads(layout.SOURCE_INDEX.read_bytes())
-        return cls(index["commit"], index["files"])
+        return cls(index["commit"], index["files"], index.get("tag", ""), bool(index["patches"]))
+
+    def version(self, given: str) -> str:
+        """The name of the release: that of config, or else a git tag's. Empty if it has none."""
+        return given or re.sub(r"[^\w.+-]", "-", self.tag, flags=re.ASCII).strip("_.+-")[:100]
+
+    def naming(self, given: str) -> dict[str, str]:
+        """The CMake variables that tell a binary what it is."""
+        variables = {"LLAMA_BUILD_COMMIT": self.commit + ("-patched" if self.is_patched else "")}
+        if version := self.version(given):
+            variables |= {"LLAMAKE_VERSION": version, "LLAMA_BUILD_IS_DEV": "OFF"}
+        # A fork's own name keeps the number of the tag that it is built on.
+        if numbers := [found[1] for name in (version, self.tag) if (found := _BUILD.match(name))]:
+            variables["LLAMA_BUILD_NUMBER"] = numbers[0]
+        return variables
 
 
 def folder_index(origin: Origin, cache: Path, project: Project, digests: Digests) -> trees.Index:
@@ -61,7 +79,7 @@ def folder_index(origin: Origin, cache: Path, project: Project, digests: Digests
 
 def obtain(project: Project, origin: Origin, cache: Path, scratch: Path) -> tuple[Path, str, bool]:
     """A verified copy within `scratch`, its commit, and whether that needed no download."""
-    tree, commit, at_hand = scratch / "tree", "unknown", True
+    tree, commit, at_hand = scratch / "tree", origin.commit or "unknown", True
     if origin.folder:
         root = _root(origin.folder, origin, project)
     else:
@@ -89,8 +107,10 @@ def prepare(origin: Origin, patches: list[Path], cache: Path, scratch: Path) -> 
         "format": FORMAT,
         "digest": files.data_digest(index),
         "commit": commit,
-        "origin": secrets.public_data(origin.model_dump(exclude={"folder"}, exclude_defaults=True)),
+        "tag": git.tag(origin) if origin.git else "",
+        "origin": secrets.public_data(origin.model_dump(exclude={"folder", "commit"}, exclude_defaults=True)),
         "patches": [files.file_digest(patch) for patch in patches],
+        "patch_names": [patch.name for patch in patches],
         "files": index,
     }
     files.write_if_changed(layout.SOURCE_INDEX, json.dumps(description, indent=0))

@@ -9,15 +9,18 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError, field_validator
 
 from llamake.audit.rules import AuditSettings
 from llamake.base import documents, layout
 from llamake.base.documents import Folded, Listed, Strict, UserPath, Word
 from llamake.base.errors import LlamakeError, did_you_mean
+from llamake.cache.remote import Address
 from llamake.compiling import options
 from llamake.fetch.origins import Source
+from llamake.matrix import products
 from llamake.presets import catalog
+from llamake.release import site
 from llamake.smoke.settings import SmokeSettings
 from llamake.tooling import envs
 from llamake.tooling.tools import default_cache
@@ -41,6 +44,18 @@ def _tls_source(value: Any) -> Any:
         return value
 
 
+def _product(name: str) -> str:
+    return products.named(name).name
+
+
+def _version(name: str) -> str:
+    return site.version_name(name.strip()) if name.strip() else ""
+
+
+def _address(value: Any) -> Any:
+    return ({"url": value} if value else None) if isinstance(value, str) else value
+
+
 class Config(Strict):
     source: Source = Field(
         description="the llama.cpp to build: a folder, or an archive or commit by its address"
@@ -51,6 +66,16 @@ class Config(Strict):
         "`any` is this platform's `any` presets for CPU and Vulkan, and those for this machine's GPUs. "
         "`host` is the same, for this CPU alone",
     )
+    products: Annotated[list[Annotated[Word, AfterValidator(_product)]], Listed, BeforeValidator(_globs)] = Field(
+        ["llama"],
+        min_length=1,
+        description="what to make for each preset: `llama`, `sdk`, or any program of the source, "
+        "such as `llama-server`",
+    )
+    version: Annotated[str, AfterValidator(_version)] = Field(
+        "", description="the name of the release, which its binaries print. A git tag is its own default"
+    )
+    symbols: bool = Field(False, description="keep function names for a debugger, in `symbols/`")
     helpers: Annotated[Literal["build", "fetch"], Folded] = Field(
         description="`build` compiles the installer's helper programs; `fetch` downloads llama-install.sh's"
     )
@@ -65,6 +90,10 @@ class Config(Strict):
     cache: UserPath = Field(
         default_factory=default_cache,
         description="the folder for results, downloads and tools. The default follows `XDG_CACHE_HOME`",
+    )
+    remote_cache: Annotated[Address | None, BeforeValidator(_address, json_schema_input_type=str | Address)] = Field(
+        None,
+        description="a server behind that folder: an `http(s)://` or `s3://` address, or `{url, write: false}`",
     )
     tools: dict[Word, UserPath] = Field(
         default_factory=dict, description="your own tools in place of the pinned ones, by name and path"

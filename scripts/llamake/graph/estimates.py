@@ -44,7 +44,7 @@ _STEPS = {
     "smoke_binary": Estimate(20),
 }
 _WITH_VENDOR_LIBRARIES = {"link": Estimate(20, 900, 500), "pack": Estimate(700, 450, 450)}
-_COMPONENT_MB = {Kind.CORE: 40, Kind.CPU: 3, Kind.LIBRARY: 50, Kind.PROBE: 0}
+_COMPONENT_MB = {Kind.CORE: 40, Kind.CPU: 3, Kind.LIBRARY: 50, Kind.DEVICE: 5, Kind.PRODUCT: 1, Kind.PROBE: 0}
 
 
 def of(step: str, pipeline: Pipeline) -> Estimate:
@@ -67,7 +67,7 @@ def of(step: str, pipeline: Pipeline) -> Estimate:
         return Estimate(sum(sizing.cost(part).cpu_s for part in parts))
     if kind in _WITH_VENDOR_LIBRARIES:
         preset = pipeline.catalog[name]
-        if pipeline.catalog.backend(preset).links_vendor_libraries(pipeline.config) and not preset.is_probe:
+        if pipeline.catalog.backend(preset).links_vendor_libraries and preset.product.holds_llama:
             return _WITH_VENDOR_LIBRARIES[kind]
     return _STEPS.get(kind, Estimate(1))
 

@@ -82,7 +82,7 @@ class Job:
 
     @cached_property
     def catalog(self) -> Catalog:
-        return Catalog.load(self.config.lattice, self.config.backends)
+        return Catalog.load(self.config.lattice, self.config.backends, self.config)
 
     @cached_property
     def tools(self) -> Tools:

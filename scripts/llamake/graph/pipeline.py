@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from llamake.backends import vulkan
+from llamake.backends.base import Backend
 from llamake.backends.vulkan.devices import SOFTWARE_TOOLS
 from llamake.base import layout, words
 from llamake.base.digests import Digests
 from llamake.base.errors import LlamakeError, explain
 from llamake.graph import config as configuration
 from llamake.graph import ownership, request, sizing
-from llamake.matrix import helpers
+from llamake.matrix import helpers, products
 from llamake.matrix.helpers import Helper
 from llamake.matrix.platforms import Platform
 from llamake.matrix.preset import Preset
@@ -42,11 +43,11 @@ def or_exit(function: Callable[P, T]) -> Callable[P, T]:
 
 def obstacle(catalog: Catalog, preset: Preset, overrides: Mapping[str, Path]) -> str | None:
     """Why this host cannot build a preset; None if it can."""
-    return None if preset.is_probe else catalog.backend(preset).obstacle(preset, Platform.here(), overrides)
+    return catalog.backend(preset).obstacle(preset, Platform.here(), overrides)
 
 
-def check_buildable(catalog: Catalog, preset: Preset, overrides: Mapping[str, Path]) -> None:
-    if why := obstacle(catalog, preset, overrides):
+def check_buildable(backend: Backend, preset: Preset, overrides: Mapping[str, Path]) -> None:
+    if why := backend.obstacle(preset, Platform.here(), overrides):
         raise LlamakeError(
             f"this machine cannot build {preset.name}: {why}", "build it on a machine that can"
         )
@@ -64,7 +65,7 @@ class Pipeline:
             self.config = request.config_of(self.request)
         else:
             self.config = configuration.resolve(request.revealed(given))
-        self.catalog = Catalog.load(self.config.lattice, self.config.backends)
+        self.catalog = Catalog.load(self.config.lattice, self.config.backends, self.config)
         if self.submitting:
             ownership.check_places(self.config.cache)
             self.request = request.decide(self.config, *self._select(), cores)
@@ -78,12 +79,12 @@ class Pipeline:
         self.cores_in_all = self.cores
         """How many can work at once."""
         self.selected = [self.catalog[name] for name in self.request["presets"]]
-        self.components = components.by_name(self.catalog)
+        self.components = components.ByName(self.catalog)
         self.helpers = {helper.output: helper for helper in helpers.of(self.catalog.presets.values())}
         self.kernels = [layout.KERNELS / f"{variant.name}.spv" for variant in table.load(layout.KERNEL_TABLE)]
 
     def _select(self) -> tuple[list[str], dict[str, str]]:
-        chosen = self.catalog.select(self.config.presets)
+        chosen = self.catalog.releasing(self.catalog.select(self.config.presets), self.config.products)
         skipped = {p.name: why for p in chosen if (why := obstacle(self.catalog, p, self.config.tools))}
         buildable = [preset.name for preset in chosen if preset.name not in skipped]
         if skipped and not (self.config.skip_unbuildable and buildable):
@@ -116,10 +117,9 @@ class Pipeline:
         return self.tools(*target.tools) + [layout.runtime_stamp(*each) for each in target.runtimes(language)]
 
     def _configuring(self, part: Component) -> list[Path]:
-        tree = [] if part.preset.is_probe else [layout.SOURCE_INDEX, layout.OPTIONS]
-        return _unique(
-            tree, self.tools("ccache", *part.tools), self._compiler(part.target, part.preset.language)
-        )
+        product = part.preset.product
+        tree = [layout.SOURCE_INDEX, layout.OPTIONS] if product.holds_llama else []
+        return _unique(tree, self.tools("ccache", *part.tools), self._compiler(part.target, product.language))
 
     def _additions(self) -> list[Path]:
         return [layout.addition_index(name) for name in self.config.additions]
@@ -179,27 +179,43 @@ class Pipeline:
     def link_inputs(self, name: str) -> list[Path]:
         preset = self.catalog[name]
         if self.submitting:
-            check_buildable(self.catalog, preset, self.config.tools)
+            check_buildable(self.catalog.backend(preset), preset, self.config.tools)
         parts = components.of(self.catalog.backend(preset), preset)
-        return [part.archive for part in parts] + self._compiler(parts[0].target, preset.language)
+        return [part.archive for part in parts] + self._compiler(parts[0].target, preset.product.language)
 
     @or_exit
-    def packed_shaders(self, name: str) -> list[Path]:
-        """Without it, binaries that are packed at the same time would each compress their shared frame."""
+    def pack_inputs(self, path: str) -> list[Path]:
+        preset = self.catalog[self.packed_preset(path)]
+        backend, product = self.catalog.backend(preset), preset.product
+        return [
+            *(layout.linked(preset.name), layout.audit_verdict(preset.name)),
+            # Without it, binaries that are packed at the same time would each compress their shared frame.
+            *([layout.PACKED_SHADERS] if backend.needs_shaders and product.holds_llama else []),
+            *([layout.SOURCE_INDEX, *self.with_library(preset.name)] if product.is_library else []),
+        ]
+
+    @or_exit
+    def with_library(self, name: str) -> list[Path]:
+        """The component that holds the other files of an SDK."""
         preset = self.catalog[name]
-        return (
-            [layout.PACKED_SHADERS]
-            if self.catalog.backend(preset).needs_shaders and not preset.is_probe
-            else []
-        )
+        if not preset.product.is_library:
+            return []
+        return [components.of(self.catalog.backend(preset), preset)[-1].archive]
+
+    def outputs(self, preset: Preset) -> list[Path]:
+        """What a preset's name stands for as a target."""
+        return _unique(preset.making(products.named(name)).output for name in self.config.products)
 
     @or_exit
     def packed_preset(self, path: str) -> str:
-        """The name of the preset that is packed to this path."""
-        preset = self.catalog["-".join(Path(path).parent.parts[-4:])]
-        if preset.output != Path(path):
-            raise LlamakeError(f"no preset is packed to {path}", f"did you mean {preset.output}?")
-        return preset.name
+        """The name of the preset and product that is packed to this path."""
+        plain = self.catalog["-".join(Path(path).parent.parts[-4:])]
+        for name in ("llama", *self.config.products):
+            if (preset := plain.making(products.named(name))).output == Path(path):
+                return preset.name
+        raise LlamakeError(
+            f"no preset is packed to {path}", f"did you mean {plain.output}? Any other file needs `products`"
+        )
 
     @or_exit
     def helper(self, path: str) -> Helper:
@@ -241,7 +257,7 @@ class Pipeline:
 
     @property
     def _programs(self) -> list[Preset]:
-        return [preset for preset in self.selected if not preset.is_probe]
+        return [preset for preset in self.selected if preset.product.holds_llama]
 
     def selected_helpers(self) -> list[Path]:
         return [helper.output for helper in helpers.of(self.selected)]
@@ -251,6 +267,17 @@ class Pipeline:
 
     def packed(self) -> list[Path]:
         return [preset.output for preset in self.selected]
+
+    def symbols_inputs(self) -> list[Path]:
+        return [*self.each(layout.linked), *self.each(layout.symbols), *self.selected_helpers()]
+
+    def kept_symbols(self) -> list[Path]:
+        return [layout.SYMBOLS_INDEX] if self.config.symbols else []
+
+    def fetch_inputs(self) -> list[Path]:
+        """The chat page is built, since npm downloads as it goes."""
+        helpers = self.selected_helpers() if self.config.helpers == "fetch" else []
+        return [layout.SOURCE_INDEX, *self._additions(), *helpers]
 
     def smoke_verdicts(self) -> list[Path]:
         verdicts = [layout.smoke_verdict(preset.name) for preset in self._programs]
@@ -264,6 +291,7 @@ class Pipeline:
             self.each(layout.audit_verdict),
             self.smoke_verdicts(),
             self.selected_helpers(),
+            self.kept_symbols(),
             self.tools("zstd_source"),
             self.kernels if self.uses_vulkan else [],
         )

@@ -169,7 +169,7 @@ class Run:
     def _files(self) -> list[str]:
         names = {job.name for job in self._jobs}
         catalog = self._pipeline.catalog
-        presets = [preset for name, preset in catalog.presets.items() if f"pack/{name}" in names]
+        presets = [catalog[name.removeprefix("pack/")] for name in sorted(names) if name.startswith("pack/")]
         return summary.of_files(presets, catalog, self._shown, is_release="release" in names)
 
     def _shown(self, path: Path) -> str:

@@ -38,9 +38,12 @@ _COSTS = {
     Kind.CORE: Cost(700, Memory(800), MOST_THREADS),
     Kind.CPU: Cost(50, Memory(400), 4),
     Kind.LIBRARY: Cost(100, Memory(1000), 2),
+    Kind.PRODUCT: Cost(10, Memory(800), 2),
     Kind.PROBE: Cost(2, Memory(300), 1),
 }
-_KERNELS = Cost(700, Memory(1400), 8)
+_KERNELS = Cost(500, Memory(1400), 8)
+"""Of one shard."""
+_HOST_CODE = Cost(700, Memory(800), 8)
 _MARGIN = 6
 """How many times slower than the measured machine a cluster's node may be."""
 _FEWEST_CORE_THREADS = 8
@@ -56,7 +59,8 @@ def group(part: Component) -> str | None:
 
 def priority(part: Component) -> int:
     """Most links wait for a core or a GPU backend. The small jobs fill the gaps that those leave."""
-    return {Kind.CORE: 3, Kind.LIBRARY: 2}.get(part.kind, 1)
+    # A product is small, and fails at once if the source has no such program.
+    return {Kind.PRODUCT: 4, Kind.CORE: 3, Kind.LIBRARY: 2, Kind.DEVICE: 2}.get(part.kind, 1)
 
 
 def head_start(cores: int) -> int:
@@ -68,14 +72,16 @@ def head_start(cores: int) -> int:
 
 
 def cost(part: Component) -> Cost:
-    return _KERNELS if part.shards > 1 else _COSTS[part.kind]
+    if part.shards > 1:
+        return _KERNELS
+    return _HOST_CODE if part.kind is Kind.LIBRARY and part.backend.device_pass() else _COSTS[part.kind]
 
 
 def threads(part: Component, cores: int, selected: int) -> int:
     """`selected` is the number of presets. Many of them fill the cores with one thread for each small job."""
     if part.kind is Kind.CPU:
         return max(1, min(cost(part).max_threads, cores // (4 * selected)))
-    if part.kind is Kind.LIBRARY and part.shards == 1 and selected > cores:
+    if part.needs_shaders and selected > cores:
         # ggml-vulkan waits for the shaders. By then small jobs take each free core, and a job that needs two
         # would starve.
         return 1

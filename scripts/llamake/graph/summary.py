@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from llamake.base import layout, words
+from llamake.matrix import products
 from llamake.matrix.platforms import Platform
 from llamake.matrix.preset import Preset
 from llamake.presets import hardware
@@ -55,8 +56,8 @@ def of_failures(failed: list[Step], logs: Mapping[str, str], shown: Shown) -> li
 def of_files(presets: list[Preset], catalog: Catalog, shown: Shown, *, is_release: bool) -> list[str]:
     """The packed programs of these presets: their sizes, the machines that they serve, and how to try one."""
     groups = defaultdict(list)
-    for preset in (programs := [preset for preset in presets if not preset.is_probe]):
-        groups[preset.group].append(preset)
+    for preset in (programs := [preset for preset in presets if preset.product.holds_llama]):
+        groups[preset.group, preset.product].append(preset)
     lines = []
     for first, *others in groups.values():
         size = words.size(sum(preset.output.stat().st_size for preset in (first, *others)))
@@ -69,7 +70,7 @@ def of_files(presets: list[Preset], catalog: Catalog, shown: Shown, *, is_releas
         ]
     if programs:
         lines.append(f"not for   {'; '.join(hardware.left_out(programs, catalog))}")
-    if here := [preset for preset in programs if preset.platform == Platform.here()]:
+    if here := [preset for preset in programs if preset.platform == Platform.here() and preset.product == products.LLAMA]:
         script = shlex.quote(shown(layout.OUTPUT / installer.SCRIPT.name))
         plainest = min(here, key=lambda preset: (bool(catalog.backend(preset).option), len(preset.features)))
         lines.append(

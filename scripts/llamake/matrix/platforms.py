@@ -24,13 +24,13 @@ class System:
     has_link_map: bool = False
     emulator: str = ""
     """What runs its programs on Linux: `qemu` for another CPU's, or `wine` for this CPU's."""
+    archive_suffix: str = ""
+    """Of its SDK. Empty if llamake makes none for it."""
 
 
 SYSTEMS = {
-    "linux": System(
-        "Linux", "Linux", "ELF", "", "-musl", f"-gnu.{GLIBC}", has_link_map=True, emulator="qemu"
-    ),
-    "windows": System("Windows", "Windows", "PE", ".exe", "-gnu", "-gnu", emulator="wine"),
+    "linux": System("Linux", "Linux", "ELF", "", "-musl", f"-gnu.{GLIBC}", True, "qemu", ".tar.zst"),
+    "windows": System("Windows", "Windows", "PE", ".exe", "-gnu", "-gnu", False, "wine", ".zip"),
     "freebsd": System("FreeBSD", "FreeBSD", "ELF", has_link_map=True),
     "macos": System("macOS", "Darwin", "Mach-O"),
 }

@@ -1,11 +1,13 @@
-"""A preset: one binary of the release."""
+"""A preset: one kind of machine. With a product, it is one file of the release."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from llamake.base import layout
+from llamake.matrix import products
 from llamake.matrix.platforms import Platform
+from llamake.matrix.products import Product
 
 PROBE = "probe"
 ANY = "any"
@@ -27,6 +29,17 @@ class Preset:
     """The CPU features that its name promises."""
     variants: tuple["Preset", ...] = field(default=(), compare=False)
     """For `any`, CUDA and ROCm: the feature codes whose ggml-cpu it holds, as presets, the best first."""
+    product: Product = products.LLAMA
+
+    def __post_init__(self) -> None:
+        if self.config == PROBE:
+            object.__setattr__(self, "product", products.PROBE)
+
+    def making(self, product: Product) -> "Preset":
+        """The same preset with another product. A probe has no other."""
+        if self.product in (product, products.PROBE):
+            return self
+        return replace(self, product=product, variants=tuple(each.making(product) for each in self.variants))
 
     @classmethod
     def joining(cls, variants: Sequence["Preset"]) -> "Preset":
@@ -46,7 +59,18 @@ class Preset:
         return f"_{self.config}"[: 8 if self.platform.system.format == "PE" else None]
 
     @property
+    def label(self) -> str:
+        """Its config, and any product that is not the usual one, as in `any+sdk`."""
+        is_usual = self.product in (products.LLAMA, products.PROBE)
+        return self.config if is_usual else f"{self.config}+{self.product.name}"
+
+    @property
     def name(self) -> str:
+        return f"{self.group}-{self.label}"
+
+    @property
+    def plain_name(self) -> str:
+        """Without the product. Globs match this."""
         return f"{self.group}-{self.config}"
 
     @property
@@ -54,17 +78,8 @@ class Preset:
         return Platform(self.arch, self.os)
 
     @property
-    def language(self) -> str:
-        """The one whose runtime it links."""
-        return "c" if self.is_probe else "cxx"
-
-    @property
     def group(self) -> str:
         return f"{self.arch}-{self.os}-{self.backend}"
-
-    @property
-    def is_probe(self) -> bool:
-        return self.config == PROBE
 
     @property
     def flags(self) -> str:
@@ -73,8 +88,8 @@ class Preset:
     @property
     def file(self) -> Path:
         """Its packed binary, within a release tree."""
-        stem = "probe" if self.is_probe else "llama-app"
-        return Path(self.arch, self.os, self.backend, self.config, f"{stem}{self.platform.system.suffix}.zst")
+        name = self.product.file_name(self.platform.system)
+        return Path(self.arch, self.os, self.backend, self.config, name)
 
     @property
     def output(self) -> Path:

@@ -5,8 +5,11 @@ from pathlib import Path
 
 import zstandard
 
+from llamake.base import archives
 from llamake.base.errors import LlamakeError
+from llamake.matrix.preset import Preset
 
+MAX_BYTES = 8 << 30
 _SKIPPABLE = b"\x2a\x4d\x18"
 _MAX_WINDOW = 2 << 30
 _CHUNK = 1 << 11
@@ -44,3 +47,20 @@ def pieces_within(path: Path, max_bytes: int, too_large: LlamakeError) -> Iterat
         if size > max_bytes:
             raise too_large
         yield piece
+
+
+def unpack(packed: Path, preset: Preset, folder: Path) -> Path:
+    """Unpack a preset's file into a folder. Returns the program that a test runs."""
+    product = preset.product
+    program = folder / product.program(preset.platform.system)
+    plain = packed if packed.suffix == ".zip" else folder / "bundle.tar" if product.is_library else program
+    if plain != packed:
+        too_large = LlamakeError(
+            f"damaged: {packed} unpacks to over {MAX_BYTES >> 30} GiB", "make or copy the release again"
+        )
+        with plain.open("wb") as target:
+            target.writelines(pieces_within(packed, MAX_BYTES, too_large))
+        plain.chmod(0o755)
+    if product.is_library:
+        archives.unpack(plain, folder, str(packed))
+    return program

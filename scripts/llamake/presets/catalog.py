@@ -2,19 +2,20 @@
 
 import fnmatch
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import RootModel
 
 from llamake import backends as registry
-from llamake.backends.base import Backend
+from llamake.backends.base import Backend, Wishes
 from llamake.base import documents, layout
 from llamake.base.documents import Word
 from llamake.base.errors import LlamakeError, did_you_mean
-from llamake.matrix import host
+from llamake.matrix import host, products
 from llamake.matrix.lattice import Lattices
 from llamake.matrix.platforms import Platform
-from llamake.matrix.preset import ANY, Preset
+from llamake.matrix.preset import ANY, PROBE, Preset
 
 LATTICE = layout.WORKFLOW / "config" / "lattice.yaml"
 BACKENDS = layout.WORKFLOW / "config" / "backends.yaml"
@@ -34,20 +35,20 @@ class Catalog:
         }
 
     @classmethod
-    def load(cls, lattice: Path = LATTICE, backends: Path = BACKENDS) -> "Catalog":
-        sections = documents.load(_Sections, backends).root
-        return cls(
-            documents.load(Lattices, lattice),
-            [
-                documents.validate(registry.named(name), section, f"{backends}: {name}")
-                for name, section in sections.items()
-                if section is not None
-            ],
-        )
+    def load(cls, lattice: Path = LATTICE, backends: Path = BACKENDS, wishes: Wishes | None = None) -> "Catalog":
+        """`wishes` decide how presets are built, and not which there are."""
+        found = [
+            documents.validate(registry.named(name), section, f"{backends}: {name}")
+            for name, section in documents.load(_Sections, backends).root.items()
+            if section is not None
+        ]
+        return cls(documents.load(Lattices, lattice), [each.fitted(wishes) if wishes else each for each in found])
 
     def __getitem__(self, name: str) -> Preset:
-        if preset := self.presets.get(name.strip().lower()):
-            return preset
+        """By its name, with `+PRODUCT` after it for another product than `llama`."""
+        plain, _, product = name.strip().lower().partition("+")
+        with suppress(KeyError, ValueError):
+            return self.presets[plain].making(products.named(product or products.LLAMA.name))
         raise LlamakeError(
             f'no preset is named "{name}"',
             f"{did_you_mean(name, self.presets)}`llamake presets` lists them all",
@@ -67,6 +68,13 @@ class Catalog:
                 "`presets` excludes every preset that it selects", "remove a !GLOB, or select more"
             )
         return [preset for name, preset in self.presets.items() if name in names]
+
+    def releasing(self, presets: Sequence[Preset], wanted: Sequence[str]) -> list[Preset]:
+        """Each of these presets with each product, and the probes without which they could not be installed."""
+        names = {preset.name for preset in presets}
+        names |= {f"{preset.group}-{PROBE}" for preset in presets if self.backend(preset).question == "probe"}
+        whole = [preset for name, preset in self.presets.items() if name in names]
+        return list(dict.fromkeys(preset.making(products.named(name)) for preset in whole for name in wanted))
 
     def _matching(self, pattern: str) -> list[str]:
         if (

@@ -1,15 +1,17 @@
 """Components: the parts that presets share. A preset is a link of them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from pathlib import Path, PurePosixPath
 
 from llamake.backends.base import Backend
 from llamake.backends.vulkan import Vulkan
 from llamake.base import layout
+from llamake.matrix import products
 from llamake.matrix.platforms import Platform
 from llamake.matrix.preset import FLAGS, VARIANTS, Preset
+from llamake.matrix.products import Product
 from llamake.presets.catalog import Catalog
 from llamake.tooling.toolchains import Target
 
@@ -20,6 +22,10 @@ class Kind(Enum):
     CPU = "ggml-cpu"
     LIBRARY = "library"
     """A GPU backend, with the registry of backends that names it."""
+    DEVICE = "device"
+    """Its device code, where that serves every platform."""
+    PRODUCT = "product"
+    """What another product than `llama` needs beyond those."""
     PROBE = "probe"
 
 
@@ -40,9 +46,19 @@ class Component:
         return self.backend.target(self.preset)
 
     @property
+    def has_backend(self) -> bool:
+        """Whether it is configured with its GPU backend."""
+        return self.kind in (Kind.LIBRARY, Kind.DEVICE, Kind.PRODUCT)
+
+    @property
+    def toolchain_file(self) -> str:
+        own = self.backend.toolchain_file if self.has_backend else Target.toolchain_file
+        return self.target.toolchain_file if own == Target.toolchain_file else own
+
+    @property
     def compiler_tools(self) -> tuple[str, ...]:
         """Those that a compile or a link reads."""
-        return self.target.tools + (self.backend.library_tools if self.kind is Kind.LIBRARY else ())
+        return self.target.tools + (self.backend.tools_for(self.preset) if self.has_backend else ())
 
     @property
     def tools(self) -> tuple[str, ...]:
@@ -56,7 +72,11 @@ class Component:
     @property
     def takes_additions(self) -> bool:
         """Whether `tls` and `ui` change it, or the link that it records."""
-        return self.kind in (Kind.CORE, Kind.LIBRARY)
+        return self.kind in (Kind.CORE, Kind.LIBRARY, Kind.PRODUCT)
+
+    @property
+    def holds_version(self) -> bool:
+        return self.kind in (Kind.CORE, Kind.PRODUCT)
 
     @property
     def archive(self) -> Path:
@@ -65,19 +85,23 @@ class Component:
     def owns(self, link_input: str) -> bool:
         """Whether it builds this input of the link, a library or an object."""
         stem = PurePosixPath(link_input).stem.removeprefix("lib")
+        is_backend = stem.partition("-")[0] == "ggml" and stem not in ("ggml-base", "ggml-cpu")
+        is_backend &= link_input.endswith(".a")
         match self.kind:
             case Kind.CPU:
                 return stem == "ggml-cpu"
-            case Kind.LIBRARY:
-                return stem.partition("-")[0] == "ggml" and stem not in ("ggml-base", "ggml-cpu")
+            case Kind.LIBRARY | Kind.DEVICE:
+                return is_backend
+            case Kind.PRODUCT:
+                return not is_backend
             case _:
                 return stem != "ggml-cpu"
 
 
 def of(backend: Backend, preset: Preset) -> list[Component]:
     """The components of a preset. Where two hold the same file, the later one's is linked."""
-    target = backend.target(preset).name
-    if preset.is_probe:
+    target, product = backend.target(preset).name, preset.product
+    if not product.holds_llama:
         return [Component(f"probe-{preset.group}", Kind.PROBE, preset, backend, preset.variables)]
     shared = {name: value for name, value in preset.variables.items() if name in backend.target_variables}
     parts = [Component(f"core-{target}", Kind.CORE, preset, backend, shared)]
@@ -85,15 +109,26 @@ def of(backend: Backend, preset: Preset) -> list[Component]:
         flags = {FLAGS: variant.flags} if variant.flags else {}
         name = f"ggml-cpu-{target}-{variant.config if flags else 'baseline'}"
         parts.append(Component(name, Kind.CPU, variant, backend, shared | flags))
+    variables = {name: value for name, value in preset.variables.items() if name not in (FLAGS, VARIANTS)}
+    own = f"{preset.backend}-{target}" + (f"-{preset.config}" if backend.per_config else "")
+    if device := backend.device_pass():
+        here = replace(preset, arch=Platform.here().arch, product=products.LLAMA)
+        parts += _shards(Component(f"{preset.backend}-device-{preset.config}", Kind.DEVICE, here, device, variables))
     if backend.option:
-        variables = {name: value for name, value in preset.variables.items() if name not in (FLAGS, VARIANTS)}
-        name = f"ggml-{preset.backend}-{target}" + (f"-{preset.config}" if backend.per_config else "")
-        for shard in range(backend.shards):
-            suffix = f"-{shard + 1}of{backend.shards}" if backend.shards > 1 else ""
-            parts.append(
-                Component(name + suffix, Kind.LIBRARY, preset, backend, variables, shard, backend.shards)
-            )
+        parts += _shards(Component(f"ggml-{own}", Kind.LIBRARY, preset, backend, variables))
+    if product != products.LLAMA:
+        chosen = variables | {"LLAMAKE_PRODUCT": product.target}
+        parts.append(Component(f"{product.name}+{own}", Kind.PRODUCT, preset, backend, chosen))
     return parts
+
+
+def _shards(whole: Component) -> list[Component]:
+    if (count := whole.backend.shards) == 1:
+        return [whole]
+    return [
+        replace(whole, name=f"{whole.name}-{shard + 1}of{count}", shard=shard, shards=count)
+        for shard in range(count)
+    ]
 
 
 def shader_host(catalog: Catalog) -> Component:
@@ -103,7 +138,21 @@ def shader_host(catalog: Catalog) -> Component:
     return of(catalog.backend(preset), preset)[-1]
 
 
-def by_name(catalog: Catalog) -> dict[str, Component]:
-    return {
-        part.name: part for preset in catalog.presets.values() for part in of(catalog.backend(preset), preset)
-    }
+class ByName(dict[str, Component]):
+    """Those of `llama` and the probes. Another product's are added when one is first asked for."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._add(products.LLAMA)
+
+    def _add(self, product: Product) -> None:
+        for preset in self._catalog.presets.values():
+            for part in of(self._catalog.backend(preset), preset.making(product)):
+                self.setdefault(part.name, part)
+
+    def __missing__(self, name: str) -> Component:
+        # The SDK may have a target that no other product has.
+        self._add(products.named(name.partition("+")[0]) if "+" in name else products.SDK)
+        if name not in self:
+            raise KeyError(name)
+        return self[name]

@@ -1,30 +1,37 @@
-"""install.sh, and `install.txt`, the table from which it chooses a binary.
+"""The installers, and `install.txt`, the table from which they choose a binary.
 
-The script is the same in every release. The table travels with the binaries, so any copy of the script
+The scripts are the same in every release. The table travels with the binaries, so any copy of a script
 chooses by the lattice that a release was built with.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 
 from llamake import backends
 from llamake.base import layout
 from llamake.matrix.preset import ANY, Preset
 from llamake.presets.catalog import Catalog
+from llamake.release import trial
 
 FORMAT = 1
 SCRIPT = layout.WORKFLOW / "scripts" / "installer" / "install.sh"
+POWERSHELL = SCRIPT.with_suffix(".ps1")
 TABLE_NAME = "install.txt"
 
 
-def contents(presets: Sequence[Preset], catalog: Catalog) -> dict[str, bytes]:
-    """Both files, by their names within a release tree."""
-    table = "".join(" ".join(words) + "\n" for words in _rows(presets, catalog))
-    return {SCRIPT.name: SCRIPT.read_bytes(), TABLE_NAME: table.encode()}
+def contents(sizes: Mapping[Preset, int], catalog: Catalog) -> dict[str, bytes]:
+    """The three files, by their names within a release tree. `sizes` has that of each packed file."""
+    table = "".join(" ".join(words) + "\n" for words in _rows(sizes, catalog))
+    return {script.name: script.read_bytes() for script in (SCRIPT, POWERSHELL)} | {TABLE_NAME: table.encode()}
 
 
-def _rows(presets: Sequence[Preset], catalog: Catalog) -> Iterator[list[str]]:
-    """docs/release.md describes each kind of row. A script passes over the kinds that it does not know."""
+def _rows(sizes: Mapping[Preset, int], catalog: Catalog) -> Iterator[list[str]]:
+    """docs/install.md describes each kind of row. A script passes over the kinds that it does not know."""
     yield ["format", str(FORMAT)]
+    yield ["answer", trial.FILE, trial.ANSWER]
+    for name in sorted({preset.product.name for preset in sizes if preset.product.holds_llama}):
+        yield ["product", name, *trial.WORDS.get(name, ())]
+    yield from (["size", preset.file.as_posix(), str(size)] for preset, size in sizes.items())
+    presets = {preset.plain_name: preset for preset in sizes}.values()
     present = {preset.backend for preset in presets}
     for backend in (catalog.backends[name] for name in backends.NAMES if name in present):
         yield ["backend", backend.name, backend.ggml_name, backend.question]
@@ -40,7 +47,7 @@ def _rows(presets: Sequence[Preset], catalog: Catalog) -> Iterator[list[str]]:
         binaries = [
             (preset, fit)
             for preset in presets
-            if preset.arch == arch and not preset.is_probe
+            if preset.arch == arch and preset.product.holds_llama
             for fit in (preset.variants if preset.config == ANY else [preset])
         ]
         binaries.sort(

@@ -3,14 +3,16 @@
 import logging
 import re
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field, RootModel
 
+from llamake.backends.base import Backend
 from llamake.base import documents, layout
 from llamake.base.documents import Listed, Strict, Words
+from llamake.matrix.preset import Preset
 from llamake.tooling.toolchains import Target
 from llamake.tooling.tools import Tools
 
@@ -18,6 +20,7 @@ log = logging.getLogger(__name__)
 
 TABLE = Path(__file__).with_name("licences.yaml")
 FOLDER = "licenses"
+README = f"{FOLDER}/README.txt"
 
 _CODE = {".c", ".cc", ".cpp", ".h", ".hpp"}
 _COMMENT = re.compile(rb"^[ \t]*/\*.*?\*/|(?:^[ \t]*//[^\n]*\n)+", re.DOTALL | re.MULTILINE)
@@ -34,6 +37,7 @@ class _Part(Strict):
     addition: str = ""
     files: Annotated[list[str], Listed] = Field(default_factory=list)
     comments: Annotated[list[str], Listed] = Field(default_factory=list)
+    text: str = ""
     note: str
 
 
@@ -50,32 +54,50 @@ def traits(target: Target | None, *more: str) -> Traits:
     return frozenset([*target.name.split("-"), *target.tools, *more] if target else more)
 
 
+def of_preset(preset: Preset, backend: Backend, additions: Iterable[str]) -> Traits:
+    """The SDK holds none of the code that the programs share, and so neither `tls` nor `ui`."""
+    own = ["llama", *([] if preset.product.is_library else ["program", *additions])]
+    return traits(backend.target(preset), preset.backend, *(own if preset.product.holds_llama else ["probe"]))
+
+
 def gather(programs: set[Traits], source: Path, tools: Tools) -> dict[str, bytes]:
     """The content of each licence file, by its path within a release tree."""
     found: dict[str, bytes] = {}
-    readme = ["The programs of this release hold code under these licences.\n"]
-    for name, part in parts().items():
-        if not any(program.issuperset(part.when) for program in programs):
-            continue
-        texts = dict(_texts(part, _root(part, source, tools)))
+    applying = {name: part for name, part in parts().items() if any(map(frozenset(part.when).issubset, programs))}
+    for name, part in applying.items():
+        texts = dict(_texts(part, root(part.tool, part.addition, source, tools)))
         found |= {f"{FOLDER}/{name}/{file}": text for file, text in texts.items()}
-        note = part.note
         if (part.files or part.comments) and not texts:
-            place = part.tool or part.addition or "the source"
-            log.warning("warning: %s holds no licence of %s, so the release ships without it", place, name)
-            note += f" ITS LICENCE IS MISSING: {place} did not hold it."
-        readme.append(f"{name}\n{textwrap.indent(textwrap.fill(note, 96), '    ')}\n")
-    return found | {f"{FOLDER}/README.txt": "\n".join(readme).encode()}
+            log.warning("warning: %s holds no licence of %s, so the release ships without it", _place(part), name)
+    return found | {README: readme(applying, found)}
 
 
-def _root(part: _Part, source: Path, tools: Tools) -> Path:
-    if not part.tool:
-        return layout.addition(part.addition) if part.addition else source
-    tool = tools.path(part.tool)
-    return tool if tool.is_dir() else tool.resolve().parent
+def readme(names: Collection[str], paths: Collection[str]) -> bytes:
+    """For the parts of these names, whose files are among `paths`."""
+    blocks = ["The programs of this release hold code under these licences.\n"]
+    for name, part in ((name, part) for name, part in parts().items() if name in names):
+        note = part.note
+        if (part.files or part.comments) and not any(path.startswith(f"{FOLDER}/{name}/") for path in paths):
+            note += f" ITS LICENCE IS MISSING: {_place(part)} did not hold it."
+        blocks.append(f"{name}\n{textwrap.indent(textwrap.fill(note, 96), '    ')}\n")
+    return "\n".join(blocks).encode()
+
+
+def _place(part: _Part) -> str:
+    return part.tool or part.addition or "the source"
+
+
+def root(tool: str, addition: str, source: Path, tools: Tools) -> Path:
+    """The folder of a tool, or of an addition, or else the source."""
+    if not tool:
+        return layout.addition(addition) if addition else source
+    path = tools.path(tool)
+    return path if path.is_dir() else path.resolve().parent
 
 
 def _texts(part: _Part, root: Path) -> Iterator[tuple[str, bytes]]:
+    if part.text:
+        yield "LICENSE", part.text.encode()
     for name, path in _matches(root, part.files):
         yield re.sub(r"[^A-Za-z0-9_./-]|(?<![^/])[.-]", "_", name), path.read_bytes()
     notices: dict[bytes, str] = {}

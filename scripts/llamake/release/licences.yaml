@@ -1,11 +1,12 @@
 # What is linked into a release's programs, and where its licence is. Each becomes licenses/NAME/.
 #
 #   when      it applies if one program has all of these traits: its kind (llama, probe, featcode, unzstd),
-#             backend, system, C library, tools, `tls`, `ui`, and for a helper `build` or `fetch`
+#             `program` for all of llama.cpp's but the SDK, backend, system, C library, tools, `tls`, `ui`, and for a helper `build` or `fetch`
 #   tool      the tool that holds the files; or
 #   addition  `tls` or `ui`, if its folder does; with neither, they are in llama.cpp's source
 #   files     globs of licence files, which are copied
 #   comments  globs of source files; their copyright and licence comments are gathered in NOTICES.txt
+#   text      the licence itself, where no input of the run holds it
 #   note      its line in licenses/README.txt
 
 llama.cpp:
@@ -92,13 +93,31 @@ published-helpers:
   note: >-
     featcode and unzstd are the published programs of angt/featcode and angt/unzstd on GitHub, unchanged.
     Their licences are in those repositories.
+  text: |
+    MIT License
+
+    Copyright (c) Adrien Gallouët
+
+    Permission is hereby granted, free of charge, to any person obtaining a copy of this software and associated
+    documentation files (the "Software"), to deal in the Software without restriction, including without limitation
+    the rights to use, copy, modify, merge, publish, distribute, sublicense, and/or sell copies of the Software, and
+    to permit persons to whom the Software is furnished to do so, subject to the following conditions:
+
+    The above copyright notice and this permission notice shall be included in all copies or substantial portions
+    of the Software.
+
+    THE SOFTWARE IS PROVIDED "AS IS", WITHOUT WARRANTY OF ANY KIND, EXPRESS OR IMPLIED, INCLUDING BUT NOT LIMITED
+    TO THE WARRANTIES OF MERCHANTABILITY, FITNESS FOR A PARTICULAR PURPOSE AND NONINFRINGEMENT. IN NO EVENT SHALL
+    THE AUTHORS OR COPYRIGHT HOLDERS BE LIABLE FOR ANY CLAIM, DAMAGES OR OTHER LIABILITY, WHETHER IN AN ACTION OF
+    CONTRACT, TORT OR OTHERWISE, ARISING FROM, OUT OF OR IN CONNECTION WITH THE SOFTWARE OR THE USE OR OTHER
+    DEALINGS IN THE SOFTWARE.
 
 cuda:
   when: [llama, cuda]
   note: >-
     The CUDA binaries hold NVIDIA's CUDA runtime, and with `cublas: static` cuBLAS too. The CUDA Toolkit's
-    End User License Agreement governs their distribution. They also hold libgcc and libstdc++, under the GPL 3
-    with the GCC Runtime Library Exception. The driver is the user's.
+    End User License Agreement governs their distribution. With static cuBLAS they also hold libgcc and
+    libstdc++, under the GPL 3 with the GCC Runtime Library Exception. The driver is the user's.
 
 rocm:
   when: [llama, rocm]

@@ -18,7 +18,7 @@ MAX_BYTES = 64 << 20
 
 _LOCAL_PATH = re.compile(r"""((?:^|[\s;=,"'])(?:-[A-Za-z]+)?)/[^\s;,"']+""")
 
-Kind = Literal["llama", "probe", "helper", "kernel", "licence", "installer", "checksums"]
+Kind = Literal["llama", "program", "sdk", "probe", "helper", "kernel", "licence", "installer", "model", "sbom", "checksums"]
 Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
 TreePath = Annotated[str, StringConstraints(pattern=r"^[\w@+][\w@+.-]*(/[\w@+][\w@+.-]*)*$")]
 """Relative, with no `..`, and the same in a URL, a shell word and a line of SHA256SUMS."""
@@ -35,6 +35,8 @@ class Source(_Record):
     commit: str | None = None
     origin: JsonValue = None
     patches: list[str] = Field(default_factory=list)
+    """Their hashes."""
+    patch_names: list[str] = Field(default_factory=list)
 
     def __str__(self) -> str:
         origin = self.origin if isinstance(self.origin, dict) else {}
@@ -57,9 +59,15 @@ class Audit(_Record):
 
 
 class Smoke(_Record):
-    status: Literal["passed", "not run"]
+    status: Literal["passed", "not run", "failed"]
+    """Only `llamake smoke --record` writes a failure, and such a tree is not published."""
     software: bool = False
     """Whether it ran on an emulator or a software device."""
+
+    @property
+    def weight(self) -> tuple[int, bool]:
+        """Of two verdicts on one file, the heavier stands."""
+        return ("not run", "passed", "failed").index(self.status), not self.software
 
 
 class File(_Record):
@@ -68,11 +76,14 @@ class File(_Record):
     sha256: Sha256
     size: int
     preset: str | None = None
+    product: str | None = None
     source: str | None = None
     """The digest of the manifest's source, if it was built from that."""
     flags: dict[str, str] | None = None
     """Its CMake variables: the preset's, then the user's."""
     tools: dict[str, str] | None = None
+    holds: dict[str, str] | None = None
+    """The version of each library that is linked in; empty where that has none."""
     needs: Needs | None = None
     audit: Audit | None = None
     smoke: Smoke | None = None
@@ -94,12 +105,18 @@ class File(_Record):
 
 class Manifest(_Record):
     format: int = FORMAT
+    version: str = ""
     source: Source
     additions: dict[str, Source] = Field(default_factory=dict)
     """BoringSSL (`tls`) and the built chat page (`ui`), where each `llama` holds them."""
     skipped: dict[str, str] = Field(default_factory=dict)
     """Why each selected preset that is not here could not be built."""
     files: list[File]
+
+    @property
+    def binaries(self) -> list[File]:
+        """The files that hold llama.cpp."""
+        return self.of_kind("llama", "program", "sdk")
 
     def of_kind(self, *kinds: Kind) -> list[File]:
         return [file for file in self.files if file.kind in kinds]
@@ -143,7 +160,8 @@ def of_source() -> Source:
     """Where the source in the working directory came from, with nothing private in it."""
     index = json.loads(layout.SOURCE_INDEX.read_bytes())
     origin = _origin(index["origin"])
-    return Source(digest=index["digest"], commit=index["commit"], origin=origin, patches=index["patches"])
+    kept = {key: index[key] for key in ("digest", "commit", "patches", "patch_names") if key in index}
+    return Source(origin=origin, **kept)
 
 
 def of_addition(name: str, given: Origin | None) -> Source:

@@ -23,6 +23,10 @@ _MAX_LATEST = 200
 _VERSION = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._+-]{0,98}[A-Za-z0-9])?")
 
 
+def version_name(text: str) -> str:
+    return text
+
+
 def publish(release_dir: Path, site: Path, version: str) -> None:
     """Add a release and point `latest` at it. If the site has this very release, only `latest` moves."""
     if not _VERSION.fullmatch(version) or version.lower() == LATEST:

@@ -1,11 +1,10 @@
 """The verdicts that admit a packed binary to a release, each checked to be about that very file."""
 
-import hashlib
 import json
 from pathlib import Path
 from typing import Any
 
-from llamake.base import documents, layout
+from llamake.base import documents, files, layout
 from llamake.base.errors import LlamakeError
 from llamake.matrix.preset import Preset
 from llamake.packed import unpacking
@@ -38,15 +37,16 @@ def smoke(preset: Preset, packed_sha256: str) -> Smoke:
     return documents.validate(Smoke, {key: value for key, value in verdict.items() if value}, str(path))
 
 
-def check_packed(packed: Path, audited_sha256: str) -> None:
-    found = hashlib.sha256()
+def check_packed(preset: Preset, audited_sha256: str) -> None:
+    packed = preset.output
     cause, remedy = f"{packed} does not hold the binary that was audited", "remove it and run again"
     try:
-        for piece in unpacking.pieces(packed):
-            found.update(piece)
+        with files.scratch(layout.scratch()) as scratch:
+            unpacking.unpack(packed, preset, scratch)
+            found = files.file_digest(scratch / preset.product.audited_file(preset.platform.system))
     except LlamakeError as error:
         raise LlamakeError(cause, f"{error.cause}\n{remedy}") from None
-    if found.hexdigest() != audited_sha256:
+    if found != audited_sha256:
         raise LlamakeError(cause, remedy)
 
 

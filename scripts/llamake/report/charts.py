@@ -130,7 +130,7 @@ def sizes(groups: Mapping[str, Sequence[Cell]]) -> Chart:
     rows, figures = [], []
     for group, cells in groups.items():
         megabytes = {
-            cell.preset.name: cell.size / 1e6 for cell in cells if cell.size and not cell.preset.is_probe
+            cell.preset.name: cell.size / 1e6 for cell in cells if cell.size and cell.preset.product.holds_llama
         }
         if megabytes:
             dots = [

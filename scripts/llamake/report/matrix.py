@@ -49,7 +49,7 @@ def of_tree(preset: Preset, packed: Path, verdict: Verdict, *, audited: bool) ->
 
 def of_run(preset: Preset, verdict: Verdict | None, skipped: str, errors: Mapping[str, str]) -> Cell:
     """`errors` has the message of each step that failed in the last run, by the step's name."""
-    count = 2 if preset.is_probe else 3
+    count = 2 if not preset.product.holds_llama else 3
     if skipped:
         return Cell(preset, (NOT_RUN,) * count, f"it was not built: {skipped}")
     size = preset.output.stat().st_size if preset.output.is_file() else 0

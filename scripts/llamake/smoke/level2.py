@@ -13,8 +13,6 @@ from llamake.smoke import placement, verdicts
 from llamake.smoke.settings import Lab
 from llamake.smoke.verdicts import Make, Verdict
 
-MAX_UNPACKED_BYTES = 8 << 30
-
 
 def judge(preset: Preset, packed: Path, lab: Lab, scratch: Path, make: Make) -> Verdict:
     """A failure is a verdict too, but is never stored."""
@@ -22,17 +20,20 @@ def judge(preset: Preset, packed: Path, lab: Lab, scratch: Path, make: Make) -> 
     known: Verdict = {"preset": preset.name, "sha256": files.file_digest(packed)}
     if not settings.enabled:
         return verdicts.new(verdicts.NOT_RUN, verdicts.DISABLED, **known)
-    binary = scratch / f"llama{preset.platform.system.suffix}"
+    binary = scratch / preset.product.program(preset.platform.system)
 
     def figures(launcher: Launcher) -> Verdict:
         result = scratch / "figures.json"
 
         def test() -> None:
-            from llamake.smoke import trial
+            from llamake.smoke import answers, trial
 
             if not binary.exists():
-                _unpack(packed, binary)
-            files.write_json(result, trial.run(binary, launcher, lab))
+                unpacking.unpack(packed, preset, scratch)
+            if preset.product.test == "logits":
+                files.write_json(result, trial.run(binary, launcher, lab))
+            else:
+                files.write_json(result, answers.run(binary, preset.product, launcher, lab))
 
         asked = settings.model_dump(include={"quantisations", "tolerance"}) | {"variant": launcher.variant}
         make(verdicts.action("level 2", launcher, lab, known | asked), {"figures": result}, test)
@@ -67,12 +68,3 @@ def judge(preset: Preset, packed: Path, lab: Lab, scratch: Path, make: Make) -> 
     except LlamakeError as error:
         return verdicts.failure(error, **known)
     return verdicts.new(verdicts.PASSED, **known | found)
-
-
-def _unpack(packed: Path, binary: Path) -> None:
-    too_large = LlamakeError(
-        f"damaged: {packed} unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB", "make or copy the release again"
-    )
-    with binary.open("wb") as target:
-        target.writelines(unpacking.pieces_within(packed, MAX_UNPACKED_BYTES, too_large))
-    binary.chmod(0o755)

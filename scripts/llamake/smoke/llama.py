@@ -5,6 +5,8 @@ import logging
 import re
 import shlex
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,13 +54,14 @@ class Llama:
         """It runs in the binary's folder, and takes models by their names there, which suits Wine too."""
         self._binary, self._launcher, self._lab = binary, launcher, lab
         self._folder = binary.parent
+        self._streams = self._folder / "stdout.txt", self._folder / "stderr.txt"
         self._threads = str(lab.threads)
         self._placing = ["-ngl", "999", "-t", self._threads]
         self.device = launcher.device
         """Becomes the name that the binary gives for the GPU that it used."""
 
     def quantise(self, source: str, target: str, kind: str) -> None:
-        self._run(
+        self.run(
             f"quantising to {kind}", "quantize", "--allow-requantize", source, target, kind, self._threads
         )
         if not (self._folder / target).is_file():
@@ -83,16 +86,16 @@ class Llama:
         words += ["-c", str(window), "-b", str(window), "-ub", str(batch), "--no-warmup", "--fit", "off"]
         # llama.cpp does not wait for its logging thread, so a quick run on a busy machine may lose its log.
         for _ in range(3):
-            said = self._run(what, "perplexity", *words, "--verbose", GGML_SCHED_DEBUG="2")[1]
+            said = self.run(what, "perplexity", *words, "--verbose", GGML_SCHED_DEBUG="2")[1]
             if _PRODUCT.search(said):
                 break
         try:
             logits = _read_logits(saved.read_bytes())
         except (FileNotFoundError, ValueError):
             raise LlamakeError(
-                f"no result: {what} ended with status 0, but saved no logits", _tail(said)
+                f"no result: {what} ended with status 0, but saved no logits", tail(said)
             ) from None
-        self._check_device(said, what)
+        self.check_device(said, what)
         return logits
 
     def speeds(self, models: list[str]) -> dict[str, dict[str, float]]:
@@ -100,7 +103,7 @@ class Llama:
         sizes = ["-p", str(PROMPT_TOKENS), "-n", str(GENERATED_TOKENS), "-r", str(REPETITIONS)]
         if self._launcher.software:
             sizes = ["-p", str(self._launcher.batch), "-n", "4", "-r", "2"]
-        listed, said = self._run(
+        listed, said = self.run(
             "measuring speed", "bench", "-m", ",".join(models), *sizes, *self._placing, "-o", "json"
         )
         try:
@@ -113,10 +116,10 @@ class Llama:
             }
         except (ValueError, KeyError, TypeError, ZeroDivisionError):
             raise LlamakeError(
-                "no result: `llama bench` ended with status 0, but gave no speeds", _tail(said)
+                "no result: `llama bench` ended with status 0, but gave no speeds", tail(said)
             ) from None
 
-    def _check_device(self, said: str, what: str) -> None:
+    def check_device(self, said: str, what: str) -> None:
         """ggml's scheduler lists the backend of each operation, by the first five letters of its name."""
         launcher = self._launcher
         backends = ["CPU" if name == "BLAS" else name for name in _PRODUCT.findall(said)]
@@ -134,49 +137,61 @@ class Llama:
             if launcher.gpus and not set(used) <= set(launcher.gpus):
                 raise LlamakeError(f"wrong device: {what} ran on {self.device}, and not on {launcher.device}")
 
-    def _check_variant(self, said: str, what: str) -> None:
+    def check_variant(self, said: str, what: str) -> None:
         if (wanted := self._launcher.variant) and (used := _VARIANT.findall(said)) != [wanted]:
             raise LlamakeError(f"wrong variant: {what} used {used[0] if used else 'none'}, and not {wanted}")
 
-    def _run(self, what: str, *words: str, **variables: str) -> tuple[str, str]:
-        """Its standard output and its standard error."""
+    @contextmanager
+    def started(self, *words: str, **variables: str) -> Iterator[subprocess.Popen[bytes]]:
+        """It is killed at the end of the block."""
         command = [*self._launcher.prefix, str(self._binary), *words]
         log.debug("$ %s", shlex.join(command))
         own = {"HOME": str(self._folder), "GGML_NO_BACKTRACE": "1"}
-        timeout = self._lab.settings.timeout
-        streams = self._folder / "stdout.txt", self._folder / "stderr.txt"
-        with streams[0].open("wb") as stdout, streams[1].open("wb") as stderr:
+        with self._streams[0].open("wb") as stdout, self._streams[1].open("wb") as stderr:
             try:
-                status = subprocess.call(
+                child = subprocess.Popen(
                     command,
                     cwd=self._folder,
                     env=process.environment({**own, **self._launcher.environment, **variables}),
                     stdin=subprocess.DEVNULL,
                     stdout=stdout,
                     stderr=stderr,
-                    timeout=timeout,
                 )
-            except subprocess.TimeoutExpired:
-                status = None
             except OSError as error:
                 raise LlamakeError(
                     f"did not start: {error.strerror}", "is it a program for this system?"
                 ) from None
-        listed, said = (stream.read_text(errors="replace") for stream in streams)
+        with child:
+            try:
+                yield child
+            finally:
+                child.kill()
+
+    def printed(self) -> tuple[str, str]:
+        """The standard output and the standard error of what was started last."""
+        listed, said = (stream.read_text(errors="replace") for stream in self._streams)
+        return listed, said
+
+    def run(self, what: str, *words: str, **variables: str) -> tuple[str, str]:
+        """What it printed."""
+        status, timeout = None, self._lab.settings.timeout
+        with self.started(*words, **variables) as child, suppress(subprocess.TimeoutExpired):
+            status = child.wait(timeout)
+        listed, said = self.printed()
         if status == 0:
-            self._check_variant(said, what)
+            self.check_variant(said, what)
             return listed, said
         log.debug("%s", said[-100_000:])
         if status is None:
             remedy = "raise `smoke.timeout` if the model is large or the machine slow"
             raise LlamakeError(
-                f"hung: {what} did not end within {timeout:g} s", f"{_tail(said)}\n{remedy}".strip()
+                f"hung: {what} did not end within {timeout:g} s", f"{tail(said)}\n{remedy}".strip()
             )
         if status == 1 and self._launcher.through == "qemu" and said.startswith("qemu-"):
-            raise NotRun(f"this qemu cannot emulate its CPU: {_tail(said).splitlines()[0]}")
+            raise NotRun(f"this qemu cannot emulate its CPU: {tail(said).splitlines()[0]}")
         crashed = status < 0 or "wine: Unhandled" in said
         raise LlamakeError(
-            f"{'crashed' if crashed else 'stopped'}: {what} {process.ending(status)}", _tail(said)
+            f"{'crashed' if crashed else 'stopped'}: {what} {process.ending(status)}", tail(said)
         )
 
 
@@ -197,7 +212,7 @@ def _read_logits(data: bytes) -> Logits:
     return Logits(np.frombuffer(data, "<i4", window, offset=20), window // 2, values, floors)
 
 
-def _tail(said: str) -> str:
+def tail(said: str) -> str:
     lines = [
         line[: process.SHOWN_COLUMNS] for line in said.splitlines() if line.strip() and "node #" not in line
     ]

@@ -52,6 +52,8 @@ def _launcher(preset: Preset, lab: Lab) -> Launcher:
             raise NotRun(f"this CPU {lacking}, and an emulated one has no GPU driver")
         return replace(backend.launcher(preset.config, lab), backend=backend.ggml_name)
     if is_native and system.emulator == "qemu" and (lacking or lab.settings.emulate):
+        if preset.product.is_library and preset.arch != here.arch:
+            raise NotRun(f"this CPU {lacking}, and qemu has no C library to load it with")
         return emulators.qemu(preset)
     if not is_native and system.emulator != "wine":
         raise NotRun(f"it needs a {system.title} machine")

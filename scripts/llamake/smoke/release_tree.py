@@ -4,13 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from llamake import backends
 from llamake.base import layout
 from llamake.base.errors import LlamakeError
-from llamake.matrix.platforms import Platform
-from llamake.matrix.preset import VARIANTS, Preset
+from llamake.matrix.preset import Preset
 from llamake.presets.catalog import Catalog
-from llamake.release import manifest
+from llamake.release import manifest, sealing
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,7 @@ def read(folder: Path, catalog: Catalog, patterns: Sequence[str]) -> ReleaseTree
     listed, source = None, "unknown, as the tree has no manifest"
     if (folder / manifest.NAME).exists():
         sealed = manifest.read(folder)
-        listed, source = {file.path: file for file in sealed.of_kind("llama", "kernel")}, str(sealed.source)
+        listed, source = {file.path: file for file in (*sealed.binaries, *sealed.of_kind("kernel"))}, str(sealed.source)
         paths = sorted(map(Path, listed))
     else:
         found = [*folder.glob("*/*/*/*/llama-app*.zst"), *folder.glob(f"{layout.KERNELS.name}/*.spv")]
@@ -45,9 +43,9 @@ def read(folder: Path, catalog: Catalog, patterns: Sequence[str]) -> ReleaseTree
         return (listed[path.as_posix()].flags or {}) if listed else {}
 
     presets = [
-        _preset(path, catalog, flags(path))
+        sealing.preset_at(path, catalog, flags(path))
         for path in paths
-        if path.suffix == ".zst" and len(path.parts) == 5
+        if path.suffix != ".spv" and len(path.parts) == 5
     ]
     if not presets:
         raise LlamakeError(
@@ -55,27 +53,10 @@ def read(folder: Path, catalog: Catalog, patterns: Sequence[str]) -> ReleaseTree
             "give the output folder of a run; on a published site, give one version's folder",
         )
     if list(patterns) != ["*"]:
-        wanted = catalog.select([pattern.strip().lower() for pattern in patterns])
-        if not (presets := [preset for preset in presets if preset in wanted]):
+        wanted = {each.name for each in catalog.select([pattern.strip().lower() for pattern in patterns])}
+        if not (presets := [preset for preset in presets if preset.plain_name in wanted]):
             raise LlamakeError(f"{folder} has no binary for {' or '.join(patterns)}", "leave out --presets")
     kernels = [verified(path) for path in paths if path.suffix == ".spv"]
     return ReleaseTree(
         {preset: verified(preset.file) for preset in presets}, kernels, listed is not None, source
-    )
-
-
-def _preset(path: Path, catalog: Catalog, flags: Mapping[str, str]) -> Preset:
-    """A release from another lattice, or with other GPUs, may have presets that the catalog lacks."""
-    arch, system, backend, config = path.parts[:4]
-    if codes := flags.get(VARIANTS):
-        siblings = (Path(arch, system, backend, code) for code in codes.split(","))
-        return Preset.joining([_preset(sibling, catalog, {}) for sibling in siblings])
-    if known := catalog.presets.get(f"{arch}-{system}-{backend}-{config}"):
-        return known
-    # Another lattice cannot bring a new platform or backend. Each of these is an error if it is unknown.
-    Platform(arch, system)
-    backends.named(backend)
-    coded = config.isalpha() and arch in catalog.lattices.root
-    return Preset(
-        arch, system, backend, config, {}, catalog.lattices[arch].decode(config) if coded else frozenset()
     )

@@ -1,11 +1,11 @@
 """What the rules run. Each step is a function with its rule's name."""
 
 _STEPS = {
-    "inputs": ("source", "tls", "ui", "tools", "options"),
+    "inputs": ("source", "tls", "ui", "tools", "options", "fetch"),
     "presets": ("listing", "project", "configure", "install"),
     "shaders": ("variants", "ggml_shaders", "smoke_shaders", "pack_shaders"),
     "build": ("runtime", "component", "link"),
-    "binaries": ("audit_binary", "pack"),
+    "binaries": ("audit_binary", "pack", "symbols"),
     "smoke": ("smoke_device", "smoke_binary", "smoke"),
     "helper": ("helper",),
     "release": ("release",),

@@ -2,11 +2,18 @@
 
 from pathlib import Path
 
+from llamake.backends.vulkan import Vulkan
 from llamake.base import files, layout
 from llamake.cache import actions
 from llamake.cache.actions import Action
+from llamake.compiling import bundle
+from llamake.graph import ownership
 from llamake.graph.job import Job
+from llamake.matrix import helpers
+from llamake.matrix.preset import PROBE, Preset
 from llamake.packed import packing
+from llamake.presets import components
+from llamake.release import licences
 
 
 def audit_binary(job: Job, name: str) -> None:
@@ -24,7 +31,15 @@ def audit_binary(job: Job, name: str) -> None:
     paths.check_folders(binary, [Path.cwd(), layout.BUILD, job.config.cache, *tools], findings)
     findings.conclude(str(binary), preset.name)
 
-    promise = rules.promise(preset, job.catalog.lattices[preset.arch], job.config.audit)
+    lattice, system = job.catalog.lattices[preset.arch], preset.platform.system
+    if preset.product.is_library:
+        # Its trial program holds none of llama.cpp and loads a library, as a probe does.
+        like = rules.promise(Preset(preset.arch, preset.os, Vulkan.name, PROBE), lattice, job.config.audit)
+        with job.scratch() as scratch:
+            folder = bundle.lay_out(_own_component(job, preset), {}, scratch)
+            verdict.audit(folder / "lib" / preset.product.program(system).name, like, name="the SDK's trial program")
+
+    promise = rules.promise(preset, lattice, job.config.audit)
     inputs = {"binary": job.digests.of(binary), "promise": promise.described(), "code": actions.own_code()}
     job.make(
         Action("audit", inputs=inputs),
@@ -33,12 +48,51 @@ def audit_binary(job: Job, name: str) -> None:
     )
 
 
+def _own_component(job: Job, preset: Preset) -> Path:
+    return components.of(job.catalog.backend(preset), preset)[-1].archive
+
+
 def pack(job: Job, name: str) -> None:
-    """Compress one audited binary into the release tree."""
-    compress(job, layout.linked(name), job.catalog[name].output)
+    """Compress one audited binary into the release tree, and a library with all that its users need."""
+    preset, binary = job.catalog[name], layout.linked(name)
+    if not preset.product.is_library:
+        compress(job, binary, preset.output)
+        return
+    from llamake.audit import formats
+
+    traits = licences.of_preset(preset, job.catalog.backend(preset), [])
+    with job.scratch() as scratch:
+        texts = licences.gather({traits}, layout.SOURCE, job.tools)
+        folder = bundle.lay_out(_own_component(job, preset), texts, scratch)
+        is_zip = preset.output.suffix == ".zip"
+        plain = preset.output if is_zip else scratch / preset.output.stem
+        bundle.write(preset, folder, binary, formats.read(binary, name).exports, job.tools, plain)
+        if is_zip:
+            job.report({}, [actions.Result(cached=False)])
+        else:
+            compress(job, plain, preset.output)
+
+
+def symbols(job: Job) -> None:
+    """Keep the function names of each selected ELF file by its build id."""
+    from llamake.audit import debugging
+
+    presets = [job.catalog[name] for name in job.decided("presets")]
+    linked = {each.file: (layout.linked(each.name), layout.symbols(each.name)) for each in presets}
+    if job.config.helpers == "build":
+        linked |= {each.file: (each.output, layout.symbols(each.name)) for each in helpers.of(presets)}
+    lines = []
+    for shipped, (binary, link_map) in linked.items():
+        if link_map.stat().st_size and (found := debugging.names_file(binary, link_map)):
+            path = layout.SYMBOLS / found[0]
+            ownership.claim([path])
+            files.write(path, found[1])
+            job.has_made([path])
+            lines.append(f"{found[0]}  {shipped}\n")
+    files.write(layout.SYMBOLS_INDEX, "".join(lines))
 
 
 def compress(job: Job, plain: Path, packed: Path) -> None:
-    inputs = {plain.name: job.digests.of(plain)}
+    inputs = {plain.name: files.file_digest(plain)}
     with job.scratch() as scratch:
         job.report(inputs, packing.pack(plain, packed, job.runner, scratch, job.threads))

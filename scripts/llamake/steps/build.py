@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from llamake.backends.base import Backend
 from llamake.base import files, layout, trees
 from llamake.cache.actions import Reads
 from llamake.compiling import options
@@ -28,7 +29,7 @@ def runtime(job: Job, triple: str, language: str) -> None:
 
 def component(job: Job, name: str) -> None:
     """Compile one component into a tar file of what the link needs from it."""
-    part = components.by_name(job.catalog)[name]
+    part = components.ByName(job.catalog)[name]
     additions = job.decided("additions") if part.takes_additions else []
     build, known = build_of(job, part, additions, shaders=part.needs_shaders)
     maker = Maker(build, job.runner, job.digests, known, job.threads)
@@ -52,22 +53,26 @@ def link(job: Job, name: str) -> None:
     job.make(linking.action, {"binary": binary, "symbols": symbols}, lambda: linking.replay(binary, symbols))
 
 
-def variables(job: Job, preset: Preset, additions: list[str], *, library: bool) -> dict[str, str]:
-    """The CMake variables that config and the source decide."""
-    backend = job.catalog.backend(preset)
-    if preset.is_probe:
+def variables(
+    job: Job, backend: Backend, preset: Preset, additions: list[str], *, library: bool, version: bool
+) -> dict[str, str]:
+    """The CMake variables that config and the source decide. `version` adds the name of the release."""
+    if not preset.product.holds_llama:
         return backend.probe_settings()
     ours = {f"LLAMAKE_{name.upper()}": str(layout.addition(name).absolute()) for name in additions}
     ours |= backend.settings(preset, job.tools, job.config) if library else {}
-    return ours | {"LLAMA_BUILD_COMMIT": Tree.read().commit} | dict(sorted(job.config.cmake_args.items()))
+    ours |= Tree.read().naming(job.config.version) if version else {}
+    return ours | dict(sorted(job.config.cmake_args.items()))
 
 
 def build_of(job: Job, part: Component, additions: list[str], *, shaders: bool) -> tuple[Build, list[Path]]:
     """A component's build folder, and every file that its build is given."""
-    given = variables(job, part.preset, additions, library=part.kind is Kind.LIBRARY)
+    given = variables(
+        job, part.backend, part.preset, additions, library=part.has_backend, version=part.holds_version
+    )
     if part.kind is Kind.PROBE:
         return Build(part, job.tools, given, {}), []
-    if part.kind is Kind.CPU:
+    if part.kind in (Kind.CPU, Kind.DEVICE):
         # Choosing batches for the other targets would take longer than the rest of configuring.
         given["LLAMAKE_ONLY_TARGET"] = "ggml-cpu"
     index, named = Tree.read().files, options.named_files(job.config.cmake_args)

@@ -43,15 +43,18 @@ def _build(job: Job, wanted: Helper) -> None:
         else sources.unzstd(job.tools)
     )
     action = sources.action(wanted, texts, job.tools, scratch := layout.scratch())
+    link_map = layout.symbols(wanted.name)
 
     def work() -> None:
         with files.scratch(scratch):
             for name, text in texts.items():
                 (scratch / name).write_bytes(text)
-            action.call("cc", f"compiling {wanted.name}", cwd=scratch)
+            with files.aside(link_map) as temporary, temporary.open("wb") as file:
+                action.call("cc", f"compiling {wanted.name}", cwd=scratch, stdout=file)
             files.write(wanted.output, (scratch / wanted.file.name).read_bytes(), executable=True)
 
-    job.make(action, {"program": wanted.output}, work)
+    job.make(action, {"program": wanted.output, "symbols": link_map}, work)
+    job.has_made([link_map])
 
 
 def _fetch(job: Job, wanted: Helper) -> None:

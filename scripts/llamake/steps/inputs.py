@@ -3,6 +3,8 @@
 import logging
 from pathlib import Path
 
+from llamake.backends import vulkan
+from llamake.backends.vulkan.devices import SOFTWARE_TOOLS
 from llamake.base import files, layout, trees
 from llamake.base.errors import LlamakeError, did_you_mean
 from llamake.cache.actions import Result
@@ -12,6 +14,8 @@ from llamake.fetch import git
 from llamake.fetch import source as sources
 from llamake.fetch.origins import Origin
 from llamake.graph.job import Job
+from llamake.matrix import products
+from llamake.presets import components
 from llamake.tooling import envs
 
 log = logging.getLogger(__name__)
@@ -65,6 +69,7 @@ def tools(job: Job, name: str) -> None:
 
 def options(job: Job) -> None:
     """Warn of each variable of `cmake_args` that nothing reads."""
+    _check_app(job)
     unread: list[str] = []
     if given := job.config.cmake_args:
         folders = [
@@ -83,6 +88,33 @@ def options(job: Job) -> None:
                 "warning: cmake_args sets %s, but no CMake file reads it\n  %sit has no effect", name, hint
             )
     files.write_json(layout.OPTIONS, {"unread": unread})
+
+
+def fetch(job: Job) -> None:
+    """Keep the packages of every tool that the selection needs among the cache's downloads."""
+    presets = [job.catalog[name] for name in job.decided("presets")]
+    parts = [part for preset in presets for part in components.of(job.catalog.backend(preset), preset)]
+    names = {"ccache", "zig", "zstd_source", *(name for part in parts for name in part.tools)}
+    if vulkan.is_among(presets):
+        names.update(SOFTWARE_TOOLS)
+    if job.config.ui:
+        names.add("node")
+    pinned = sorted({envs.by_tool()[name].name for name in names - job.config.tools.keys()})
+    kept = [path for env in envs.environments() if env.name in pinned for path in job.tools.keep_packages(env)]
+    job.has_made(kept)
+    files.write_json(layout.FETCHED, pinned)
+    job.report({}, [Result(cached=False)])
+
+
+def _check_app(job: Job) -> None:
+    """Only the link knows for sure, and that comes after the longest compile."""
+    if products.LLAMA.name in job.config.products:
+        paths = (layout.SOURCE / name for name in sources.Tree.read().files)
+        if not any(products.LLAMA.target.encode() in path.read_bytes() for path in paths if _is_cmake(path)):
+            raise LlamakeError(
+                f"this llama.cpp has no target {products.LLAMA.target}, which the product `llama` is",
+                "set `products` to sdk, or to programs that it has, such as llama-server",
+            )
 
 
 def _is_cmake(path: Path) -> bool:

@@ -33,23 +33,24 @@ def project(job: Job) -> None:
 def configure(job: Job, install_dir: str, folder: str) -> None:
     """Prepare a build folder of one's own, with the config of the last run."""
     preset = job.catalog["-".join(Path(install_dir).parts[-4:])]
-    backend, additions, library = job.catalog.backend(preset), job.decided("additions"), not preset.is_probe
+    backend, additions = job.catalog.backend(preset).in_one_build(), job.decided("additions")
+    library = preset.product.holds_llama
     if preset.config == ANY:
         raise LlamakeError(
             f"{preset.name} is a link of several builds, so it needs the workflow",
             f"run `llamake run {preset.name}`, or give CMake a preset with a feature code",
         )
-    pipeline.check_buildable(job.catalog, preset, job.tools.overrides)
+    pipeline.check_buildable(backend, preset, job.tools.overrides)
     ownership.check([preset.output])
     for name in ("source", *additions) if library else ():
         getattr(inputs, name)(job)
-    runtimes = backend.target(preset).runtimes(preset.language)
+    runtimes = backend.target(preset).runtimes(preset.product.language)
     for triple, language in runtimes + (
         Zig.here().runtimes("cxx") if backend.needs_shaders and library else []
     ):
         if not layout.runtime_stamp(triple, language).exists():
             build.runtime(job, triple, language)
-    variables = build.variables(job, preset, additions, library=library)
+    variables = build.variables(job, backend, preset, additions, library=library, version=True)
     texts = settings.of_build(Path(folder), backend, preset, job.tools, variables, library=library)
     Action("configure", files=texts).prepare()
 

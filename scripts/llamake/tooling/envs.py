@@ -32,7 +32,11 @@ class Env(Strict):
 
     name: str = ""
     conda: list[str] = Field(default_factory=list)
+    without_dependencies: bool = False
+    """For conda packages of which only files are read."""
     wheels: list[str] = Field(default_factory=list)
+    wheels_for: str = ""
+    """The platform tag of wheels that are not for the build machine."""
     sdist: str = ""
     download_mb: int = 0
     disk_mb: int = 0

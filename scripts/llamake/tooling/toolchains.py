@@ -22,6 +22,7 @@ class Target:
     platform: Platform
 
     tools: ClassVar[tuple[str, ...]]
+    toolchain_file: ClassVar[str] = "base.cmake"
 
     def is_reached_from(self, host: Platform) -> bool:
         return host == self.platform
@@ -43,6 +44,7 @@ class Zig(Target):
     triple: str
 
     tools = ("zig",)
+    toolchain_file = "cross.cmake"
 
     @classmethod
     def of(cls, platform: Platform, *, dynamic: bool = False) -> "Zig":
@@ -98,6 +100,7 @@ class AppleClang(Target):
 
 class RocmClang(Target):
     tools = ("rocm",)
+    toolchain_file = "rocm.cmake"
 
     @staticmethod
     def compiler(tools: Tools) -> Path:

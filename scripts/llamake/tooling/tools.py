@@ -4,6 +4,7 @@ import copy
 import json
 import logging
 import shutil
+import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import platformdirs
 
 from llamake.base import files, trees
 from llamake.base.digests import Digests
-from llamake.cache.store import TOOLS, make_shared, writing_to
+from llamake.cache.store import DOWNLOADS, TOOLS, make_shared, writing_to
 from llamake.matrix.platforms import Platform
 from llamake.tooling import envs, overrides
 
@@ -112,18 +113,44 @@ class Tools:
                 )
         return False
 
+    def keep_packages(self, env: envs.Env) -> list[Path]:
+        """Download its packages to where `provision` looks first."""
+        with writing_to(self.cache):
+            make_shared(self.cache, self._kept(env))
+            return self._packages(env, self._kept(env))
+
+    def _kept(self, env: envs.Env) -> Path:
+        return self.cache / DOWNLOADS / self._prefix(env).name
+
+    def _packages(self, env: envs.Env, folder: Path) -> list[Path]:
+        """Those that the folder holds already are checked, and the rest are downloaded to it."""
+        from llamake.fetch import conda, pypi
+
+        pins = env.pins(self._host)
+        found = {files.file_digest(path): path for path in folder.iterdir() if path.is_file()}
+        for name, sha256 in ((name, sha256) for name, sha256 in pins.items() if sha256 not in found):
+            if env.sdist:
+                pypi.download_sdist(name, sha256, path := folder / "archive")
+            elif env.wheels:
+                path = pypi.download_wheel(name, sha256, folder, env.wheels_for)
+            else:
+                path = conda.download_package(name, sha256, folder)
+            found[sha256] = path
+        return [found[sha256] for sha256 in pins.values()]
+
     def _install(self, env: envs.Env, prefix: Path) -> None:
         from llamake.base import archives
         from llamake.fetch import conda, pypi
 
-        pins = env.pins(self._host)
-        if env.sdist:
-            pypi.download_sdist(env.sdist, pins[env.sdist], prefix / "archive")
-            archives.unpack(prefix / "archive", prefix / "unpacked")
-        elif env.wheels:
-            pypi.install_wheels(pins, prefix)
-        else:
-            conda.install(pins, prefix)
+        # Within the prefix, so that a killed install leaves nothing elsewhere.
+        with tempfile.TemporaryDirectory(dir=prefix) as name:
+            packages = self._packages(env, self._kept(env) if self._kept(env).is_dir() else Path(name))
+            if env.sdist:
+                archives.unpack(packages[0], prefix / "unpacked")
+            elif env.wheels:
+                pypi.install_wheels(packages, prefix, env.wheels_for)
+            else:
+                conda.install(packages, prefix, Path(name))
 
     def _whole(self, env: envs.Env) -> bool:
         """The seal holds the files' change times, which any write moves. Equal times spare reading them."""

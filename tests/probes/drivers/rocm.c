@@ -55,7 +55,7 @@ int hsa_agent_get_info(object handle, int attribute, void *value)
     case 22: return *(uint16_t *)value = 18, 0;
     case 0xA009: return strncpy(value, "Radeon", 64), 0;
     case 0xA015: return *(uint64_t *)value = agent.mib * MIB / 2, 0;
-    case 0xA114: return *(uint64_t *)value = agent.apu, 0;
+    case 0xA114: return *(uint64_t *)value = agent.apu << 1, 0;
     default: return 0x1001;
     }
 }

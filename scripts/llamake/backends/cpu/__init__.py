@@ -10,9 +10,11 @@ class Cpu(Backend):
     title = "CPU"
     ggml_name = "CPU"
     toolchain_file = "cross.cmake"
+    has_sdk = True
 
     def llama_target(self, preset: Preset) -> Target:
-        return Zig.of(preset.platform)
+        # A library must use the C library of the program that loads it.
+        return Zig.of(preset.platform, dynamic=preset.product.is_library)
 
     def host_configs(self, cpu_code: str) -> list[str]:
         return [cpu_code]

@@ -1,5 +1,10 @@
-"""The CUDA backend."""
+"""The CUDA backend.
 
+nvcc compiles each kernel file's device code, once for a GPU architecture. zig's clang compiles its host code
+for each platform (host.py), and the link joins the two (joining.py).
+"""
+
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, ClassVar
 
@@ -8,18 +13,24 @@ from pydantic import Field, StringConstraints
 from llamake.backends.base import Backend, Wishes, check_kernel_files
 from llamake.backends.cuda import devices
 from llamake.backends.devices import Bench, Launcher
+from llamake.base import process
 from llamake.base.documents import Folded, Listed
 from llamake.base.errors import LlamakeError
 from llamake.base.program import Program
 from llamake.matrix.lattice import Lattice
+from llamake.matrix.platforms import Platform
 from llamake.matrix.preset import PROBE, Preset
-from llamake.tooling.toolchains import Gcc, Target
+from llamake.tooling import envs
+from llamake.tooling.toolchains import Gcc, Target, Zig
 from llamake.tooling.tools import Tools
 
 FOLDER = Path(__file__).resolve().parent
 
 # Without these, nvcc writes its process id into each object, and a hash of the source's folder into symbols.
 _SAME_BYTES = "--objdir-as-tempdir -Xcudafe=--orig_src_path_name=source -Xcicc=--orig_src_path_name=source"
+
+# A file that defines no function for other files gets the time and the process id in its private names.
+_SEED = "--frandom-seed"
 
 Architecture = Annotated[str, StringConstraints(pattern=r"^[1-9][0-9][0-9]?[af]?$"), Folded]
 
@@ -31,14 +42,16 @@ class Cuda(Backend):
     title = "CUDA"
     ggml_name = "CUDA"
     option = "GGML_CUDA"
-    library_tools = ("cuda",)
-    shards = 8
+    library_tools: ClassVar[tuple[str, ...]] = ("cuda", "cxx", "clang_headers")
+    has_sdk: ClassVar[bool] = True
     per_config = True
     holds_variants = True
     without_devices: ClassVar = {"CUDA_VISIBLE_DEVICES": ""}
     device_code = "cuda"
     device_sections = (".nv_fatbin",)
     question = "probe"
+    passes: ClassVar[str] = "host"
+    """What toolchains/cuda.cmake makes of a kernel file: its `host` code, its `device` code, or `both`."""
 
     def configurations(self, lattice: Lattice) -> dict[str, dict[str, str]]:
         return {
@@ -55,8 +68,35 @@ class Cuda(Backend):
     def table(self) -> list[dict[str, str]]:
         return [{"config": config, "GPU architecture": f"sm_{config}"} for config in self.configs]
 
+    def fitted(self, wishes: Wishes) -> Backend:
+        if wishes.cublas != "static":
+            return self
+        return (OwnStaticCuda if "cuda" in wishes.tools else StaticCuda)(**dict(self))
+
+    def in_one_build(self) -> Backend:
+        return WholeCuda(**dict(self)) if self.passes == "host" else self
+
+    def device_pass(self) -> Backend | None:
+        return DeviceCuda(**dict(self)) if self.passes == "host" else None
+
+    def join_device_code(self, library: bytes, codes: Mapping[str, Path], tools: Tools) -> str:
+        from llamake.backends.cuda import joining
+
+        return joining.assembly(library, codes, tools.path("cxx"))
+
     def llama_target(self, preset: Preset) -> Target:
+        if self.passes == "host":
+            return Zig.of(preset.platform, dynamic=True)
         return Gcc(f"{preset.platform}-gcc", preset.platform)
+
+    def tools_for(self, preset: Preset) -> tuple[str, ...]:
+        is_foreign = self.passes == "host" and preset.platform != Platform.here()
+        return self.library_tools + ((f"cuda_{preset.arch}",) if is_foreign else ())
+
+    def obstacle(self, preset: Preset, host: Platform, overrides: Mapping[str, Path]) -> str | None:
+        if preset.product.holds_llama and f"cuda_{preset.arch}" not in envs.by_tool() and preset.platform != host:
+            return f"NVIDIA's runtime is not pinned for {preset.platform}, so it needs such a machine"
+        return super().obstacle(preset, host, overrides)
 
     def settings(self, preset: Preset, tools: Tools, wishes: Wishes) -> dict[str, str]:
         toolkit = tools.path("cuda")
@@ -64,22 +104,24 @@ class Cuda(Backend):
             raise LlamakeError(
                 f"the CUDA toolkit {toolkit} has no bin/nvcc", "give its top folder as tools.cuda"
             )
+        options = process.run([toolkit / "bin" / "nvcc", "--help"], "asking nvcc", watch=lambda _: None)
+        same_bytes = _SAME_BYTES + (f" {_SEED}=1" if _SEED in options else "")
         return {
             "CUDAToolkit_ROOT": str(toolkit),
             "CMAKE_CUDA_COMPILER": str(toolkit / "bin" / "nvcc"),
             "CMAKE_CUDA_HOST_COMPILER": str(tools.path("cxx")),
-            "CMAKE_CUDA_FLAGS": f"{_SAME_BYTES} -Xcompiler=-fPIC,-fstack-protector-strong",
+            "CMAKE_CUDA_FLAGS": f"{same_bytes} -Xcompiler=-fPIC,-fstack-protector-strong",
             # By name, so that the compiler's own is linked and not the build machine's.
             "CUDAToolkit_rt_LIBRARY": "rt",
-            "LLAMAKE_BLAS": "" if self.links_vendor_libraries(wishes) else str(FOLDER),
+            "LLAMAKE_BLAS": "" if self.links_vendor_libraries else str(FOLDER),
+            "LLAMAKE_CUDA_PASSES": self.passes,
         }
-
-    def links_vendor_libraries(self, wishes: Wishes) -> bool:
-        return wishes.cublas == "static"
 
     def probe_settings(self) -> dict[str, str]:
         reaches = {config: devices.reach(config) for config in devices.best_first(self.configs)}
-        rows = ",".join(f'{{"{config}",{gpus[0]},{gpus[-1]}}}' for config, gpus in reaches.items())
+        major, minor = map(int, envs.by_tool()["cuda"].tools["cuda"].version.split("."))
+        toolkit = 1000 * major + 10 * minor
+        rows = ",".join(f'{{"{config}",{gpus[0]},{gpus[-1]},{toolkit}}}' for config, gpus in reaches.items())
         return super().probe_settings() | {"LLAMAKE_PROBE_TABLE": rows}
 
     def host_configs(self, cpu_code: str) -> list[str]:
@@ -106,7 +148,47 @@ class Cuda(Backend):
     def check_device_code(cls, program: Program, config: str) -> str:
         from llamake.backends.cuda import code
 
-        return check_kernel_files(code.units(program), f"sm_{config.rstrip('af')}")
+        note = check_kernel_files(code.units(program), f"sm_{config.rstrip('af')}")
+        registered, missing = code.registered(program)
+        if missing:
+            raise LlamakeError(
+                f"its device code lacks {len(missing)} of the kernels that its host code registers, "
+                f"such as {missing[0]:.200}",
+                "build it again",
+            )
+        return f"{note}, with all {registered} registered kernels" if registered else note
+
+
+class WholeCuda(Cuda):
+    """nvcc and gcc compile everything, as in a plain build."""
+
+    passes = "both"
+    library_tools: ClassVar[tuple[str, ...]] = ("cuda",)
+    shards = 8
+    has_sdk = False
+
+
+class DeviceCuda(WholeCuda):
+    passes = "device"
+
+
+class OwnStaticCuda(WholeCuda):
+    """Static cuBLAS needs gcc's C++ library, which cannot share a program with zig's."""
+
+    title = "CUDA with static cuBLAS"
+    links_vendor_libraries = True
+
+
+class StaticCuda(OwnStaticCuda):
+    """The pinned toolkit has its static cuBLAS apart, since that is half of the download."""
+
+    library_tools = ("cuda", "cublas_static")
+
+    def settings(self, preset: Preset, tools: Tools, wishes: Wishes) -> dict[str, str]:
+        return super().settings(preset, tools, wishes) | {
+            f"CUDA_{name}_LIBRARY": str(tools.path("cublas_static") / f"lib{name}.a")
+            for name in ("cublas_static", "cublasLt_static")
+        }
 
 
 BACKEND = Cuda

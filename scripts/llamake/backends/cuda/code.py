@@ -1,16 +1,24 @@
 """CUDA's device code: the fatbins of a program."""
 
+import mmap
 import re
 import struct
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import lz4.block
 import zstandard
 
-from llamake.base.program import Program, Section
+from llamake.base.program import Program
+
+Bytes = bytes | mmap.mmap
+
+NAMES = ".llamake_kernels"
+"""The section with the name of each kernel that the host code registers."""
 
 _MAX_IMAGE = 1 << 30
+_KERNEL = re.compile(rb"\0\.text\.([^\0]+)")
 _HEAD = 1 << 17
 """So much of an image is unpacked. The names of a cubin's kernels come first."""
 
@@ -32,31 +40,57 @@ class _Image:
     size: int
     unpacked_size: int
 
-    def head(self, program: Program) -> bytes:
-        content = memoryview(program.data)[self.start : self.start + self.size]
+    def head(self, data: Bytes, size: int = _HEAD) -> bytes:
+        content = memoryview(data)[self.start : self.start + self.size]
         if self.flags & _ZSTD:
-            return zstandard.ZstdDecompressor().stream_reader(content).read(_HEAD)
+            return zstandard.ZstdDecompressor().stream_reader(content).read(min(size, self.unpacked_size))
         if self.flags & _LZ4:
             if self.unpacked_size > min(_MAX_IMAGE, 255 * self.size):
                 raise ValueError("an image claims an impossible size")
-            return bytes(lz4.block.decompress(content, self.unpacked_size)[:_HEAD])
-        return bytes(content[:_HEAD])
+            return bytes(lz4.block.decompress(content, self.unpacked_size)[:size])
+        return bytes(content[:size])
 
 
-def units(program: Program) -> list[set[str]]:
-    """The architectures of each compiled file. Damaged code is a ValueError."""
+@contextmanager
+def _reading() -> Iterator[None]:
+    """Damaged code is a ValueError."""
     try:
-        return _units(program)
+        yield
     except (struct.error, zstandard.ZstdError, lz4.block.LZ4BlockError) as error:
         raise ValueError(error) from None
 
 
-def _units(program: Program) -> list[set[str]]:
-    """Static cuBLAS has code for every GPU, so where kernels' names show ggml's fatbins, only those count."""
+@_reading()
+def kernels(data: Bytes, start: int = 0, end: int | None = None) -> set[str]:
+    """The names of the kernels that fatbins hold machine code for. Each has a section in its cubin."""
+    cubins = (
+        image for images in _fatbins(data, start, end or len(data)) for image in images if image.is_cubin
+    )
+    return {name.decode() for image in cubins for name in _KERNEL.findall(image.head(data, _MAX_IMAGE))}
+
+
+def registered(program: Program) -> tuple[int, list[str]]:
+    """How many kernels the host code registers, and those of them that the device code lacks."""
+    names = [name for section in program.named(NAMES) for name in program.content(section).split(b"\0") if name]
+    missing = {name.decode(errors="replace") for name in names}
+    for section in program.named(".nv_fatbin") if names else ():
+        missing -= kernels(program.data, section.offset, section.offset + section.size)
+    return len(names), sorted(missing)
+
+
+@_reading()
+def units(program: Program) -> list[set[str]]:
+    """The architectures of each compiled file.
+
+    Static cuBLAS has code for every GPU, so where kernels' names show ggml's fatbins, only those count.
+    """
     fatbins = [
-        images for section in program.named(".nv_fatbin") for images in _fatbins(program, section) if images
+        images
+        for section in program.named(".nv_fatbin")
+        for images in _fatbins(program.data, section.offset, section.offset + section.size)
+        if images
     ]
-    own = [images for images in fatbins if _GGML_KERNEL.search(images[0].head(program))]
+    own = [images for images in fatbins if _GGML_KERNEL.search(images[0].head(program.data))]
     # The header's number is the same for 120 and 120a. PTX alone would have to be compiled at every start.
     return [
         {f"{'sm' if image.is_cubin else 'compute'}_{image.arch}" for image in images}
@@ -64,17 +98,16 @@ def _units(program: Program) -> list[set[str]]:
     ]
 
 
-def _fatbins(program: Program, section: Section) -> Iterator[list[_Image]]:
-    at, limit = section.offset, section.offset + section.size
-    while found := _FATBIN.search(program.data, at, limit):
-        header_size, size = _FATBIN_HEADER.unpack_from(program.data, found.start())
+def _fatbins(data: Bytes, at: int, limit: int) -> Iterator[list[_Image]]:
+    while found := _FATBIN.search(data, at, limit):
+        header_size, size = _FATBIN_HEADER.unpack_from(data, found.start())
         at = found.start() + max(header_size, _FATBIN_HEADER.size)
         if (end := at + size) > limit:
             raise ValueError("a fatbin runs past its section")
         images = []
         while at < end:
             kind, header_size, size, packed_size, arch, flags, unpacked_size = _FATBIN_ENTRY.unpack_from(
-                program.data, at
+                data, at
             )
             if header_size < _FATBIN_ENTRY.size or at + header_size + size > end:
                 raise ValueError("an image runs past its fatbin")

@@ -6,14 +6,19 @@
 
 const char backend[] = "cuda";
 
-/* The best first, each with the compute capabilities (86 for 8.6) that run it. devices.py decides those. */
+/* The best first, each with the compute capabilities (86 for 8.6) that run it. devices.py decides those.
+ * A GPU of a later major version compiles the binary's PTX, for which its driver must be as new as the toolkit. */
 static const struct {
     const char *name;
-    int least, most;
+    int least, most, toolkit;
 } built[] = {PROBE_TABLE};
 enum { BUILT = sizeof built / sizeof *built };
 
+/* CUDA 12.4, as the driver counts it. An older one cannot read the kernels' compression. */
+enum { LEAST_DRIVER = 12040 };
+
 static struct nvidia_api api;
+static int driver;
 
 static bool succeeded(unsigned result, const char *call, text fault)
 {
@@ -33,12 +38,12 @@ static bool load(text fault)
     if (!load_driver("libcuda.so.1", "the NVIDIA driver is needed", fault))
         return false;
     LOOK_UP(api, cuInit, fault);
+    LOOK_UP(api, cuDriverGetVersion, fault);
     LOOK_UP(api, cuDeviceGetCount, fault);
     LOOK_UP(api, cuDeviceGet, fault);
     LOOK_UP(api, cuDeviceGetAttribute, fault);
     /* The verdict does not depend on the rest. */
     LOOK_UP(api, cuGetErrorString, NULL);
-    LOOK_UP(api, cuDriverGetVersion, NULL);
     LOOK_UP(api, cuDeviceGetName, NULL);
     LOOK_UP(api, cuDeviceTotalMem_v2, NULL);
     LOOK_UP(api, cuDevicePrimaryCtxRetain, NULL);
@@ -74,12 +79,11 @@ static uint64_t free_bytes(int handle)
 
 static void describe(int handle, struct device *device, bool detailed)
 {
-    int version, integrated;
+    int integrated;
     size_t total;
     if (api.cuDeviceGetName)
         api.cuDeviceGetName(device->name, sizeof device->name - 1, handle);
-    if (api.cuDriverGetVersion && api.cuDriverGetVersion(&version) == NVIDIA_SUCCESS)
-        snprintf(device->api_version, sizeof device->api_version, "%d.%d", version / 1000, version % 1000 / 10);
+    snprintf(device->api_version, sizeof device->api_version, "%d.%d", driver / 1000, driver % 1000 / 10);
     if (api.cuDeviceGetAttribute(&integrated, NVIDIA_INTEGRATED, handle) == NVIDIA_SUCCESS)
         device->kind = integrated ? "integrated" : "discrete";
     if (api.cuDeviceTotalMem_v2 && api.cuDeviceTotalMem_v2(&total, handle) == NVIDIA_SUCCESS)
@@ -96,11 +100,21 @@ static void judge(int handle, struct device *device, bool runnable[BUILT])
         !CALL(device->why_not, cuDeviceGetAttribute, &minor, NVIDIA_CAPABILITY_MINOR, handle))
         return;
     int gpu = 10 * major + minor;
-    for (int index = 0; index < BUILT; index++)
-        runnable[index] = built[index].least <= gpu && gpu <= built[index].most;
+    int needed = 0;
+    for (int index = 0; index < BUILT; index++) {
+        if (gpu < built[index].least || built[index].most < gpu)
+            continue;
+        needed = major == built[index].least / 10 ? LEAST_DRIVER : built[index].toolkit;
+        runnable[index] = driver >= needed;
+        if (needed == LEAST_DRIVER && !runnable[index])
+            break;
+    }
     const char *best = newest(runnable);
     if (best)
         snprintf(device->architecture, sizeof device->architecture, "%s", best);
+    else if (needed)
+        explain(device->why_not, "it needs a driver for CUDA %d.%d or later, and this one is for %s", needed / 1000,
+                needed % 1000 / 10, device->api_version);
     else
         explain(device->why_not, "no built architecture runs on compute capability %d.%d", major, minor);
     if (api.cuDeviceGetAttribute(&mode, NVIDIA_COMPUTE_MODE, handle) == NVIDIA_SUCCESS &&
@@ -111,19 +125,20 @@ static void judge(int handle, struct device *device, bool runnable[BUILT])
 void survey(struct report *report)
 {
     int count;
-    if (!load(report->fault) || !CALL(report->fault, cuInit, 0) ||
+    if (!load(report->fault) || !CALL(report->fault, cuInit, 0) || !CALL(report->fault, cuDriverGetVersion, &driver) ||
         !CALL(report->fault, cuDeviceGetCount, &count))
         return;
 
     /* llama spreads a model over every GPU, so the choice must suit them all. Where none does, earlier
      * devices win: the driver lists the fastest first. */
-    bool shared[BUILT];
+    bool shared[BUILT], served[count + 1];
     for (int arch = 0; arch < BUILT; arch++)
         shared[arch] = true;
     for (int index = 0; index < count; index++) {
         struct device *device = add_device(report);
         bool runnable[BUILT] = {0};
         int handle;
+        served[index] = false;
         if (!CALL(device->why_not, cuDeviceGet, &handle, index))
             continue;
         describe(handle, device, report->detailed);
@@ -134,6 +149,12 @@ void survey(struct report *report)
             report->architecture = newest(runnable);
             for (int arch = 0; arch < BUILT; arch++)
                 shared[arch] = runnable[arch];
+            served[index] = true;
         }
+    }
+    int index = 0;
+    for (const struct device *device = report->devices; device; device = device->next, index++) {
+        if (report->architecture && !report->detailed && !served[index])
+            warn_of(index, device, report->architecture, "CUDA_VISIBLE_DEVICES");
     }
 }

@@ -11,6 +11,11 @@ from llamake.matrix.preset import FLAGS, Preset
 from llamake.tooling.toolchains import AppleClang, Target
 
 
+_FIRST = "m1"
+_LAST_NUMBER = 30
+"""The installer's table lists the chips of each series up to this."""
+
+
 class Chip(Strict):
     cpu: str
     macos: str
@@ -57,19 +62,17 @@ class Metal(Backend):
         return AppleClang(f"{preset.group}-{self.configs[preset.config].macos}", preset.platform)
 
     def host_configs(self, cpu_code: str) -> list[str]:
-        runnable = [config for config in self.configs if _generation(config) <= _generation(_chip())]
-        return [max(runnable, key=_generation)] if runnable else []
+        return [config for config in self.served() if _runs(config, _chip())][:1]
 
     def served(self) -> dict[str, list[str]]:
-        """A chip runs the binaries of earlier ones."""
-        return {
-            config: [*(f"m{later}" for later in range(_generation(config), 10)), "m??"]
-            for config in sorted(self.configs, key=_generation, reverse=True)
-        }
+        """A chip runs the binaries of earlier ones of its series, and every chip runs that of the M1."""
+        ranked = sorted(self.configs, key=lambda config: (config != _FIRST, _generation(config)), reverse=True)
+        chips = [f"{series}{number}" for series in "ma" for number in range(1, _LAST_NUMBER)]
+        return {config: [chip for chip in chips if _runs(config, chip)] for config in ranked}
 
     @classmethod
     def launcher(cls, config: str, bench: Bench) -> Launcher:
-        if _generation(chip := _chip()) < _generation(config):
+        if not _runs(config, chip := _chip()):
             raise NotRun(f"it needs an Apple {config.upper()} or later, and this is {chip}")
         return Launcher(chip, f"macOS {platform.mac_ver()[0]}", environment=environment(bench))
 
@@ -78,10 +81,15 @@ def _chip() -> str:
     return ask("sysctl", "-n", "machdep.cpu.brand_string").strip()
 
 
-def _generation(name: str) -> int:
-    """3 for `m3` and for `Apple M3 Pro`. A chip of another series counts as the first."""
-    found = re.search(r"\bm(\d+)", name, re.IGNORECASE)
-    return int(found[1]) if found else 1
+def _generation(name: str) -> tuple[str, int]:
+    """("m", 3) for `m3` and for `Apple M3 Pro`. An unknown chip counts as the first."""
+    found = re.search(r"\b([ma])(\d+)", name.lower())
+    return (found[1], int(found[2])) if found else ("m", 1)
+
+
+def _runs(config: str, chip: str) -> bool:
+    (series, least), (found, number) = _generation(config), _generation(chip)
+    return config == _FIRST or (found == series and number >= least)
 
 
 BACKEND = Metal

@@ -117,6 +117,12 @@ void survey(struct report *report)
         if (usable(device) && (!best || better(device, best)))
             best = device;
     }
-    if (best)
-        report->architecture = best->architecture;
+    if (!best)
+        return;
+    report->architecture = best->architecture;
+    int index = 0;
+    for (const struct device *device = report->devices; device; device = device->next, index++) {
+        if (!report->detailed && strcmp(device->architecture, best->architecture))
+            warn_of(index, device, best->architecture, "HIP_VISIBLE_DEVICES");
+    }
 }

@@ -19,7 +19,7 @@ enum {
     ROCM_AGENT_MEMORY_PROPERTIES = 0xA114, /* uint8_t[8]; not in older runtimes */
 };
 
-enum { ROCM_KIND_GPU = 1, ROCM_MEMORY_OF_APU = 1 };
+enum { ROCM_KIND_GPU = 1, ROCM_MEMORY_OF_APU = 2 };
 
 /* A memory pool's attributes. */
 enum {

@@ -24,6 +24,7 @@ class Vulkan(Backend):
     option = "GGML_VULKAN"
     library_tools = ("glslc", "vulkan_headers", "spirv_headers")
     needs_shaders = True
+    has_sdk = True
     device_code = "spirv"
     without_devices: ClassVar = {"GGML_VK_VISIBLE_DEVICES": ""}
 
@@ -48,8 +49,8 @@ class Vulkan(Backend):
 
 
 def is_among(presets: Iterable[Preset]) -> bool:
-    """Whether one is a Vulkan `llama`. Only then are the smoke kernels compiled, run and shipped."""
-    return any(preset.backend == Vulkan.name and not preset.is_probe for preset in presets)
+    """Whether one is a Vulkan build of llama.cpp. Only then are the smoke kernels compiled, run and shipped."""
+    return any(preset.backend == Vulkan.name and preset.product.holds_llama for preset in presets)
 
 
 BACKEND = Vulkan

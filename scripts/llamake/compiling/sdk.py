@@ -1,0 +1,48 @@
+"""The link of the SDK's one library: which functions it exports.
+
+A plain shared build exports every function that has a C name, so this takes those from the same objects.
+"""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+from llamake.compiling import objects
+from llamake.compiling.dispatch import Dispatch
+from llamake.matrix.preset import Preset
+
+FOLDER = "sdk"
+"""Where toolchains/sdk.cmake puts the SDK's other files, in the build folder and so in the component."""
+
+_PUBLIC = re.compile(r"(lib)?(llama|mtmd|ggml(-\w+)?)\.a")
+# Ours, and the stand-ins for cuBLAS, would take the place of another library's in the same process.
+_EXPORTED = re.compile(r"(?!llamake|cublas)[A-Za-z]\w*")
+
+
+def sources(preset: Preset, command: list[str], dispatch: Dispatch | None) -> dict[str, Callable[[Path], str]]:
+    """How to write each file that lists the exports, once the components are unpacked."""
+
+    @cache
+    def exports(folder: Path) -> list[str]:
+        names = set(dispatch.functions if dispatch else ())
+        for library in {word for word in command if _PUBLIC.fullmatch(PurePosixPath(word).name)}:
+            for member in objects.members((folder / library).read_bytes()):
+                names.update(name for name, is_function in member.defined().items() if is_function)
+        return sorted(filter(_EXPORTED.fullmatch, names))
+
+    def lines(form: str, head: str = "", tail: str = "") -> Callable[[Path], str]:
+        return lambda folder: head + "".join(form.format(name) for name in exports(folder)) + tail
+
+    if preset.platform.system.format == "PE":
+        return {"exports.def": lines("{}\n", "EXPORTS\n")}
+    return {
+        # Naming a function makes the linker take it from its library.
+        "exports.s": lines(".globl {}\n", '.section .note.GNU-stack,"",%progbits\n'),
+        "exports.map": lines("{};\n", "{ global:\n", "local: *; };\n"),
+    }
+
+
+def link_word(name: str) -> str:
+    """How a link takes a file that was written for it."""
+    return {".s": f"{name}.o", ".map": f"-Wl,--version-script={name}"}.get(PurePosixPath(name).suffix, name)

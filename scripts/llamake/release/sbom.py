@@ -1,0 +1,107 @@
+"""The bill of materials: the versions of what each file holds, and all of that in CycloneDX.
+
+The manifest keeps those versions, and the CycloneDX file is made from it alone. So a merge can make it anew.
+"""
+
+import json
+import re
+import uuid
+from functools import cache
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, RootModel
+
+from llamake.base import documents, files, layout
+from llamake.base.documents import Listed, Strict, Words
+from llamake.release import licences
+from llamake.release.licences import Traits
+from llamake.release.manifest import Manifest
+from llamake.tooling.tools import Tools
+
+FILE = "sbom.cdx.json"
+TABLE = Path(__file__).with_name("libraries.yaml")
+
+_NPM = "npm:"
+
+
+class _Library(Strict):
+    when: Words
+    tool: str = ""
+    file: str = ""
+    version: Annotated[list[str], Listed] = Field(default_factory=list)
+    licence: str = ""
+    purl: str = ""
+
+
+class _Libraries(RootModel[dict[str, _Library]]):
+    pass
+
+
+@cache
+def _libraries() -> dict[str, _Library]:
+    return documents.load(_Libraries, TABLE).root
+
+
+def held(traits: Traits, tools: Tools, boringssl: str) -> dict[str, str]:
+    """The version of each library in a program with these traits."""
+    found = {}
+    for name, library in ((name, each) for name, each in _libraries().items() if traits.issuperset(each.when)):
+        if not library.file:
+            found[name] = tools.version(library.tool)
+        elif path := min(licences.root(library.tool, "", layout.SOURCE, tools).glob(library.file), default=None):
+            text = path.read_text(errors="replace")
+            found[name] = ".".join(part[1] for pattern in library.version if (part := re.search(pattern, text)))
+    if "llama" in traits:
+        known = {Path(library.file).parts[:2] for library in _libraries().values()}
+        folders = (path.name for path in layout.SOURCE.glob("vendor/*") if path.is_dir())
+        found |= {name: "" for name in folders if ("vendor", name) not in known}
+    if "tls" in traits:
+        found["BoringSSL"] = boringssl
+    if "ui" in traits and (notices := layout.addition("ui") / "NOTICES.txt").exists():
+        heads = ", ".join(re.findall(r"^==== (.*)$", notices.read_text(errors="replace"), re.MULTILINE))
+        # A page may hold two versions of one package.
+        found |= {f"{_NPM}{name}@{version}": version for name, version in re.findall(r"(\S+) ([^\s,]+)", heads)}
+    return dict(sorted(found.items()))
+
+
+def document(release: Manifest) -> bytes:
+    """With no time in it, and with a serial number that follows from the rest."""
+    from cyclonedx.contrib.license.factories import LicenseFactory
+    from cyclonedx.model import HashAlgorithm, HashType
+    from cyclonedx.model.bom import Bom
+    from cyclonedx.model.component import Component, ComponentType
+    from cyclonedx.output.json import JsonV1Dot6
+    from packageurl import PackageURL
+
+    @cache
+    def library(name: str, version: str) -> Component:
+        known, reference = _libraries().get(name), f"{name} {version}".strip()
+        purl = f"{known.purl}@{version}".rstrip("@") if known and known.purl else ""
+        if name.startswith(_NPM):
+            name = name.removeprefix(_NPM).rpartition("@")[0]
+            purl = f"pkg:npm/{name.replace('@', '%40')}@{version}"
+        return Component(
+            name=name,
+            version=version or None,
+            bom_ref=reference,
+            purl=PackageURL.from_string(purl) if purl else None,
+            licenses=[LicenseFactory().make_from_string(known.licence)] if known and known.licence else None,
+        )
+
+    programs = [file for file in release.files if file.preset or file.kind == "helper"]
+    content = [release.version, [[file.path, file.sha256, file.holds] for file in programs]]
+    bom = Bom(serial_number=uuid.uuid5(uuid.NAMESPACE_OID, files.data_digest(content)))
+    bom.metadata.timestamp = None  # type: ignore[assignment]
+    bom.metadata.component = whole = Component(
+        name="llama.cpp release", version=release.version or None, type=ComponentType.APPLICATION, bom_ref="release"
+    )
+    shipped = []
+    for file in programs:
+        hashes = [HashType(alg=HashAlgorithm.SHA_256, content=file.sha256)]
+        shipped.append(Component(name=file.path, type=ComponentType.FILE, bom_ref=file.path, hashes=hashes))
+        parts = [library(*each) for each in (file.holds or {}).items()]
+        bom.components.update([shipped[-1], *parts])
+        bom.register_dependency(shipped[-1], parts)
+    bom.register_dependency(whole, shipped)
+    return (json.dumps(json.loads(JsonV1Dot6(bom).output_as_string()), indent=1, sort_keys=True) + "\n").encode()

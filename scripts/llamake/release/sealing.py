@@ -1,0 +1,68 @@
+"""What finishes a release tree, after a run and after a merge: the files that follow from its binaries."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from llamake import backends
+from llamake.base import files
+from llamake.matrix import products
+from llamake.matrix.platforms import Platform
+from llamake.matrix.preset import VARIANTS, Preset
+from llamake.presets.catalog import Catalog
+from llamake.release import installer, manifest, sbom, trial
+from llamake.release.manifest import File, Kind, Manifest
+
+DERIVED: tuple[Kind, ...] = ("installer", "model", "sbom", "checksums")
+
+
+def written(tree: Path, kind: Kind, contents: Mapping[str, bytes]) -> list[File]:
+    for name, content in contents.items():
+        files.write(tree / name, content, executable=name.endswith(".sh"))
+    return [
+        File(path=name, kind=kind, sha256=files.digest(content), size=len(content))
+        for name, content in contents.items()
+    ]
+
+
+def complete(tree: Path, release: Manifest, catalog: Catalog) -> tuple[Manifest, bytes]:
+    """Write the derived files. Returns the whole manifest and the text of SHA256SUMS, which go last."""
+    release = release.model_copy(update={"files": sorted(release.files, key=lambda file: file.path)})
+    sizes = {preset_of(file, catalog): file.size for file in release.files if file.preset}
+    listed = [
+        *release.files,
+        *written(tree, "installer", installer.contents(sizes, catalog)),
+        *written(tree, "model", {trial.FILE: trial.packed()}),
+        *written(tree, "sbom", {sbom.FILE: sbom.document(release)}),
+    ]
+    listed.sort(key=lambda file: file.path)
+    sums = "".join(f"{file.sha256}  {file.path}\n" for file in listed).encode()
+    listed.append(File(path=manifest.SUMS, kind="checksums", sha256=files.digest(sums), size=len(sums)))
+    return release.model_copy(update={"files": listed}), sums
+
+
+def preset_of(file: File, catalog: Catalog) -> Preset:
+    return preset_at(Path(file.path), catalog, file.flags or {})
+
+
+def preset_at(path: Path, catalog: Catalog, flags: Mapping[str, str]) -> Preset:
+    """That of a packed file, by its path within a tree. May raise ValueError."""
+    arch, system, backend, config, name = path.parts
+    stem = name.removesuffix(".zst").removesuffix(".zip").removesuffix(".tar").removesuffix(".exe")
+    if codes := flags.get(VARIANTS):
+        preset = Preset.joining([_plain(arch, system, backend, code, catalog) for code in codes.split(",")])
+    else:
+        preset = _plain(arch, system, backend, config, catalog)
+    return preset.making(products.named(stem)) if preset.product.holds_llama else preset
+
+
+def _plain(arch: str, system: str, backend: str, config: str, catalog: Catalog) -> Preset:
+    """A release from another lattice, or with other GPUs, may have presets that the catalog lacks."""
+    if known := catalog.presets.get(f"{arch}-{system}-{backend}-{config}"):
+        return known
+    # Another lattice cannot bring a new platform or backend. Each of these is an error if it is unknown.
+    Platform(arch, system)
+    backends.named(backend)
+    coded = config.isalpha() and arch in catalog.lattices.root
+    return Preset(
+        arch, system, backend, config, {}, catalog.lattices[arch].decode(config) if coded else frozenset()
+    )
