@@ -11,7 +11,6 @@ does not colour them all. Give one binary twice to see the noise alone.
 import argparse
 import json
 import os
-import random
 import shutil
 import statistics
 import subprocess
@@ -19,13 +18,11 @@ import tempfile
 from pathlib import Path
 
 from llamake.smoke import model as generated
+from llamake.smoke.comparing import TESTS, Ratio
 from llamake.tooling.tools import Tools
 
-TESTS = ("prompt", "generation")
-"""In the order of the rows that `llama bench` prints."""
 TYPES = ("Q4_K_M", "Q8_0", "F16")
 BENCH = "llama-bench"
-RESAMPLES = 2000
 
 
 def native_build(source: Path, folder: Path) -> Path:
@@ -52,14 +49,6 @@ def speeds(binary: Path, model: Path, options: list[str]) -> dict[str, float]:
     return {name: max(row["samples_ts"]) for name, row in zip(TESTS, rows, strict=True)}
 
 
-def interval(ratios: list[float]) -> tuple[float, float]:
-    """Where their median lies with 95% confidence, by the bootstrap."""
-    chance = random.Random(0)
-    medians = [statistics.median(chance.choices(ratios, k=len(ratios))) for _ in range(RESAMPLES)]
-    low, *_, high = statistics.quantiles(medians, n=40)
-    return low, high
-
-
 def random_models(binary: Path, folder: Path, types: list[str], scale: int) -> list[Path]:
     generated.write(original := folder / "F32.gguf", seed=0, scale=scale)
     models = [folder / f"{name}.gguf" for name in types]
@@ -77,11 +66,10 @@ def compare(ours: Path, other: Path, model: Path, options: list[str], rounds: in
         order = -1 if number % 2 else 1
         pairs.append([speeds(binary, model, options) for binary in (ours, other)[::order]][::order])
     for name in TESTS:
-        ratios = [mine[name] / theirs[name] for mine, theirs in pairs]
-        low, high = interval(ratios)
+        ratio = Ratio.of([mine[name] / theirs[name] for mine, theirs in pairs])
         base = statistics.median(theirs[name] for _, theirs in pairs)
-        medians.append(statistics.median(ratios))
-        print(f"{model.name}, {name}: {medians[-1]:.3f} ({low:.3f} to {high:.3f}) of {base:.1f} tokens/s")
+        medians.append(ratio.median)
+        print(f"{model.name}, {name}: {ratio} of {base:.1f} tokens/s")
     return medians
 
 

@@ -18,7 +18,11 @@ COMMANDS = {
     "smoke": "smoke-test a release tree on this machine",
     "cache": "look after the content store",
     "clean": "remove all that llamake made in a working directory",
-    "publish": "add a release tree to a site folder",
+    "split": "divide a selection into jobs for several machines",
+    "merge": "join the release trees of several machines",
+    "diff": "show what changed between two releases, and whether the new one is slower",
+    "publish": "add a release tree to a site folder, and look after the site's versions",
+    "verify": "check the hashes and the signature of a release",
     "github-matrix": "rewrite the build jobs of a release.yml",
     "step": "run one job of the workflow (the rules call this)",
 }

@@ -1,4 +1,4 @@
-/* Takes the place of musl's __stack_chk_fail, which crashes without a word. The link drops this where no code has a
+/* Takes the place of musl's or zig's __stack_chk_fail, which crashes without a word. The link drops this where no code has a
  * stack protector, so the audit looks for its message. */
 #include <stdlib.h>
 #include <unistd.h>

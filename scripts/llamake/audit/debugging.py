@@ -49,7 +49,9 @@ def names_file(binary: Path, link_map: Path) -> tuple[Path, bytes] | None:
         (names[1], _STRTAB, strings, 0, 0, 0),
     ):
         body += bytes(-len(body) % 8)
-        table.append(_SECTION.pack(name, kind, 0, 0, _HEADER_BYTES + len(body), len(content), link, info, 1, entry))
+        table.append(
+            _SECTION.pack(name, kind, 0, 0, _HEADER_BYTES + len(body), len(content), link, info, 1, entry)
+        )
         body += content
     body += bytes(-len(body) % 8)
     # No program headers, and the new table of sections.

@@ -41,7 +41,8 @@ def _check_exports(program: Program, findings: Findings) -> None:
     """A C++ symbol could take the place of that of the program which loads it, or the other way round."""
     if mangled := [name for name in program.exports if name.startswith(("_Z", "?", "__cxa_", "_Unwind_"))]:
         findings.fault(
-            f"it exports C++ symbols: {words.some(mangled)}", "look for linker options in cmake_args and patches"
+            f"it exports C++ symbols: {words.some(mangled)}",
+            "look for linker options in cmake_args and patches",
         )
     if not program.exports:
         findings.fault("it exports nothing", "look for -fvisibility in cmake_args and patches")

@@ -132,7 +132,9 @@ class Backend(Strict):
         return self.library_tools
 
     def target(self, preset: Preset) -> Target:
-        return self.llama_target(preset) if preset.product.holds_llama else Zig.of(preset.platform, dynamic=True)
+        return (
+            self.llama_target(preset) if preset.product.holds_llama else Zig.of(preset.platform, dynamic=True)
+        )
 
     def llama_target(self, preset: Preset) -> Target:
         raise NotImplementedError

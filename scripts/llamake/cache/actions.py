@@ -7,7 +7,7 @@ from it.
 import json
 import re
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
@@ -124,8 +124,10 @@ class Runner:
         def hashed(names: Iterable[str]) -> Reads:
             return {name: content(Path(action.places.filled(name))) for name in names} if content else {}
 
-        earlier = self._read_lists(action) if content else [[]]
-        for reads in () if self._fresh else map(hashed, earlier):
+        earlier: list[list[str]] = []
+        for reads in (
+            () if self._fresh else map(hashed, self._read_lists(action, earlier) if content else [[]])
+        ):
             if entry := self.store.restore(_key(action, reads), outputs):
                 self.saved_s += entry.cpu_s
                 return Result(True, entry.cpu_s, reads)
@@ -144,13 +146,15 @@ class Runner:
             self.store.save(_key(action, "reads"), {"lists": json.dumps(lists).encode()})
         return result
 
-    def _read_lists(self, action: Action) -> list[list[str]]:
-        """The sets of files that this action has been seen to read, the latest first.
+    def _read_lists(self, action: Action, seen: list[list[str]]) -> Iterator[list[str]]:
+        """The sets of files that this action has been seen to read, the latest first. Each is added to `seen`.
 
         They only say which keys to try. So losing one, as when two runs write at once, costs time alone.
         """
-        hit = self.store.load(_key(action, "reads"))
-        return list(json.loads(hit[0])) if hit else []
+        for text, _ in self.store.versions(_key(action, "reads")):
+            for names in (names for names in json.loads(text) if names not in seen):
+                seen.append(names)
+                yield names
 
 
 def _key(action: Action, reads: Reads | str) -> str:

@@ -24,6 +24,7 @@ import zstandard
 
 from llamake.base import files
 from llamake.base.errors import LlamakeError
+from llamake.cache.remote import Remote, Unavailable
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +33,7 @@ CCACHE = "ccache-v1"
 DOWNLOADS = "downloads-v1"
 TOOLS = "tools-v1"
 """The cache's other folders."""
-_CHUNK = 1 << 20
+_CHUNK = _MAX_ENTRY = 1 << 20
 
 
 class Damaged(Exception):
@@ -47,6 +48,27 @@ class Entry:
     executable: list[str]
     cpu_s: float
     """What it cost to make."""
+
+
+def _parsed(key: str, record: bytes) -> Entry:
+    checksum, _, text = record.partition(b"\n")
+    with suppress(ValueError, TypeError, AttributeError):
+        entry = Entry(**json.loads(text))
+        is_whole = checksum == files.digest(text).encode() and entry.key == key
+        if is_whole and all(map(str.isalnum, entry.objects.values())):
+            return entry
+    raise Damaged("its record is cut or altered")
+
+
+def _copy_checked(path: Path, name: str, target: BinaryIO | None) -> None:
+    found = hashlib.sha256()
+    with path.open("rb") as file, suppress(zstandard.ZstdError):
+        for chunk in zstandard.ZstdDecompressor().read_to_iter(file, _CHUNK, _CHUNK):
+            found.update(chunk)
+            if target:
+                target.write(chunk)
+    if found.hexdigest() != name:
+        raise Damaged(f"its object {name[:12]} is cut or altered")
 
 
 def make_shared(cache: Path, folder: Path) -> None:
@@ -83,8 +105,9 @@ def writing_to(cache: Path) -> Iterator[None]:
 
 
 class Store:
-    def __init__(self, cache: Path) -> None:
+    def __init__(self, cache: Path, remote: Remote | None = None) -> None:
         self.cache = cache
+        self.remote = remote
         self.root = cache / f"store-v{FORMAT}"
 
     def path(self, kind: str, name: str) -> Path:
@@ -103,54 +126,99 @@ class Store:
         text = json.dumps(asdict(Entry(key, objects, runnable, cpu_s)))
         with self._writing(self.path("entries", key)) as file:
             file.write(f"{files.digest(text.encode())}\n{text}".encode())
+        if self.remote:
+            self.remote.offer(key, is_new=True)
 
     def restore(self, key: str, outputs: Mapping[str, Path]) -> Entry | None:
         """Copy a result to its files: all of them, or none if it is absent or damaged."""
-        with self._checking(key), ExitStack() as pending:
-            if entry := self.entry(key):
-                for name, path in outputs.items():
-                    temporary = pending.enter_context(files.aside(path, executable=name in entry.executable))
-                    with temporary.open("wb") as file:
-                        self.copy_object(entry.objects[name], file)
-            return entry
+        for _ in self._places(key):
+            with self._checking(key), ExitStack() as pending:
+                if entry := self.entry(key):
+                    for name, path in outputs.items():
+                        temporary = pending.enter_context(
+                            files.aside(path, executable=name in entry.executable)
+                        )
+                        with temporary.open("wb") as file:
+                            self.copy_object(entry.objects[name], file)
+                    return entry
         return None
 
     def load(self, key: str) -> tuple[bytes, Entry] | None:
         """The bytes of a result with one output."""
-        with self._checking(key):
-            if entry := self.entry(key):
-                (name,) = entry.objects.values()
-                self.copy_object(name, content := io.BytesIO())
-                return content.getvalue(), entry
-        return None
+        return next(self.versions(key), None)
+
+    def versions(self, key: str) -> Iterator[tuple[bytes, Entry]]:
+        """The same for a key whose result changes: this store's, and then the server's."""
+        for _ in self._places(key):
+            found = None
+            with self._checking(key):
+                if entry := self.entry(key):
+                    (name,) = entry.objects.values()
+                    self.copy_object(name, content := io.BytesIO())
+                    found = content.getvalue(), entry
+            if found:
+                yield found
+
+    def _places(self, key: str) -> Iterator[None]:
+        """Yields once for what is here, and again if the server's result has been brought here."""
+        if self.remote and self.path("entries", key).exists():
+            self.remote.offer(key, is_new=False)
+        yield
+        if self.remote and self.fetch(key):
+            yield
+
+    def fetch(self, key: str) -> bool:
+        """Bring the server's result here, if it has one that is whole."""
+        assert self.remote
+        try:
+            if not self.remote.get(self._remote_name("entries", key), record := io.BytesIO(), _MAX_ENTRY):
+                return False
+            for name in _parsed(key, record.getvalue()).objects.values():
+                if not self._holds(name):
+                    with self._writing(self.path("objects", name)) as file:
+                        # A server that expires files may have kept an entry longer than its objects.
+                        if not self.remote.get(self._remote_name("objects", name), file):
+                            raise Unavailable
+                        file.flush()
+                        _copy_checked(Path(file.name), name, None)
+        except Unavailable:
+            return False
+        except Damaged as why:
+            self.remote.warn(f"sent a damaged result ({why}), which is built here instead")
+            return False
+        with self._writing(self.path("entries", key)) as file:
+            file.write(record.getvalue())
+        self.remote.counts["results"] += 1
+        return True
+
+    def _holds(self, name: str) -> bool:
+        with suppress(Damaged):
+            self.copy_object(name, None)
+            return True
+        return False
+
+    def _remote_name(self, kind: str, name: str) -> str:
+        return self.path(kind, name).relative_to(self.cache).as_posix()
 
     def entry(self, key: str) -> Entry | None:
         try:
-            checksum, _, text = self.path("entries", key).read_bytes().partition(b"\n")
+            return _parsed(key, self.path("entries", key).read_bytes())
         except OSError as error:
             if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ESTALE):
                 return None
             raise
-        if checksum != files.digest(text).encode() or (entry := Entry(**json.loads(text))).key != key:
-            raise Damaged("its record is cut or altered")
-        return entry
 
     def copy_object(self, name: str, target: BinaryIO | None) -> None:
         """Check an object while copying it; a damaged one is dropped."""
         path = self.path("objects", name)
-        found = hashlib.sha256()
         try:
-            with path.open("rb") as file, suppress(zstandard.ZstdError):
-                for chunk in zstandard.ZstdDecompressor().read_to_iter(file, _CHUNK, _CHUNK):
-                    found.update(chunk)
-                    if target:
-                        target.write(chunk)
+            _copy_checked(path, name, target)
         except FileNotFoundError:
             raise Damaged(f"its object {name[:12]} is missing") from None
-        if found.hexdigest() != name:
+        except Damaged:
             with suppress(OSError):
                 path.unlink()
-            raise Damaged(f"its object {name[:12]} is cut or altered")
+            raise
 
     def drop(self, key: str, why: Damaged) -> None:
         log.warning("warning: store entry %s is damaged (%s); it is dropped, to be rebuilt", key[:12], why)

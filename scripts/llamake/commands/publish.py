@@ -1,19 +1,94 @@
 """`llamake publish`."""
 
 import argparse
+from fnmatch import fnmatchcase
 from pathlib import Path
 
-from llamake.release import site
+from llamake.base import words
+from llamake.base.errors import LlamakeError
+from llamake.release import manifest, signing, site
+from llamake.release.manifest import Manifest
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "release", type=Path, metavar="RELEASE_DIR", help="a finished release tree, such as output"
+    add = parser.add_argument
+    add(
+        "release", type=Path, nargs="?", metavar="RELEASE_DIR", help="a finished release tree, such as output"
     )
-    parser.add_argument("site", type=Path, metavar="SITE_DIR", help="made if it is not there")
-    parser.add_argument("--version", required=True, metavar="V", help="its folder in the site, such as b7000")
+    add("site", type=Path, metavar="SITE_DIR", help="made if it is not there")
+    add(
+        "--version",
+        metavar="V",
+        help="its folder in the site, such as b7000 (default: the release's own name)",
+    )
+    add(
+        "--sign",
+        type=Path,
+        metavar="KEY",
+        help="an OpenSSH private key, or the public one of a key in an agent",
+    )
+    add("--stage", action="store_true", help="leave `latest` as it is, so that it installs by name alone")
+    add(
+        "--require",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="presets that must have passed their smoke test",
+    )
+    add("--on-hardware", action="store_true", help="and not on an emulator or a software device")
+    alone = parser.add_argument_group("without RELEASE_DIR").add_mutually_exclusive_group().add_argument
+    alone("--promote", metavar="V", help="point `latest` at a staged version, or back at an earlier one")
+    alone("--withdraw", metavar="V", help="remove a version")
+    alone("--list", action="store_true", help="show the site's versions")
 
 
 def run(args: argparse.Namespace) -> None:
-    site.publish(args.release, args.site, args.version)
-    print(f"published {args.site / args.version}; {args.site / site.LATEST} names it")
+    if bool(args.release) == bool(args.promote or args.withdraw or args.list):
+        raise LlamakeError(
+            "give either RELEASE_DIR and SITE_DIR, or SITE_DIR with --promote, --withdraw or --list",
+            "`llamake publish --help` describes them",
+        )
+    if args.list:
+        _list(args.site)
+    elif args.withdraw:
+        site.withdraw(args.site, args.withdraw)
+        print(f"withdrew {args.site / args.withdraw}")
+    else:
+        folder = args.release or site.folder_of(args.site, args.promote)
+        release = manifest.read(folder)
+        if not (version := args.promote or args.version or release.version):
+            raise LlamakeError(
+                f"the release in {folder} has no name", "give --version, or build with `version`"
+            )
+        _check_passed(
+            release, args.require or (["*"] if args.on_hardware else []), on_hardware=args.on_hardware
+        )
+        site.publish(folder, args.site, version, args.sign, stage=args.stage)
+        state = "--promote makes it the latest" if args.stage else f"{args.site / site.LATEST} names it"
+        print(f"published {args.site / version}; {state}")
+
+
+def _check_passed(release: Manifest, globs: list[str], *, on_hardware: bool) -> None:
+    for glob in (part.strip().lower() for each in globs for part in each.split(",")):
+        if not (named := [file for file in release.binaries if fnmatchcase(file.preset or "", glob)]):
+            raise LlamakeError(f'the release has no preset that "{glob}" matches', "nothing was published")
+        passed = [file for file in named if file.smoke and file.smoke.status == "passed"]
+        passed = [file for file in passed if not (on_hardware and file.smoke and file.smoke.software)]
+        if lacking := [file.path for file in named if file not in passed]:
+            raise LlamakeError(
+                f"no smoke test has passed{' on real hardware' if on_hardware else ''} for {words.some(lacking)}",
+                "nothing was published; run `llamake smoke TREE --record` on a machine that has it",
+            )
+
+
+def _list(folder: Path) -> None:
+    if not (versions := site.versions(folder)):
+        raise LlamakeError(f"{folder} holds no version", "give the folder of a site")
+    for name, statement in versions.items():
+        state = (
+            site.LATEST if name == site.latest(folder) else statement.state if statement else signing.RELEASED
+        )
+        signed = "signed" if (folder / name / signing.SIGNATURE).exists() else "unsigned"
+        print(
+            f"{name:<24}{state:<10}{signed:<10}{f'serial {statement.serial}' if statement else ''}".rstrip()
+        )

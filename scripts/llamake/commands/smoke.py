@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--threads", type=int, default=1, metavar="N", help="CPU threads for each binary (default: 1)")
     add("--cache", type=Path, default=default_cache(), metavar="DIR", help="the store of results and tools")
     add("--fresh", action="store_true", help="run every test, even if the store has its result")
+    add("--record", action="store_true", help="write the verdicts into the tree's manifest")
     group = parser.add_argument_group("as under `smoke` in config").add_argument
     group("--model", metavar="GGUF", help="your own model instead of the generated one")
     group("--seed", metavar="N", help="of the generated model")
@@ -48,6 +49,8 @@ def run(args: argparse.Namespace) -> int:
         raise LlamakeError(f"--threads is {args.threads}", "give 1 or more")
     catalog = Catalog.load()
     tree = release_tree.read(args.release, catalog, args.presets)
+    if args.record:
+        release_tree.check_recordable(args.release)
     target = args.reports / layout.SMOKE_REPORT.name
     baseline = settings.baseline or (target if target.is_file() else None)
     earlier = summary.read_baseline(baseline) if baseline else []
@@ -70,6 +73,8 @@ def run(args: argparse.Namespace) -> int:
             with tempfile.TemporaryDirectory(dir=shared) as scratch:
                 found.append(level2.judge(preset, packed, lab, Path(scratch), make))
             _say(preset.name, found[-1])
+    if args.record:
+        release_tree.record(args.release, found)
     summarised = summary.summarise(device, found, earlier, settings.slowdown)
     summary.warn_of_slowdowns(summarised)
     files.write_json(target, summarised)

@@ -21,7 +21,9 @@ def lay_out(component: Path, licences: Mapping[str, bytes], scratch: Path) -> Pa
     return scratch / sdk.FOLDER
 
 
-def write(preset: Preset, folder: Path, library: Path, exports: list[str], tools: Tools, target: Path) -> None:
+def write(
+    preset: Preset, folder: Path, library: Path, exports: list[str], tools: Tools, target: Path
+) -> None:
     """`folder` is from `lay_out`. The result is a tar file, or for Windows a zip file."""
     real, *names = (folder / "names.txt").read_text().split()
     (folder / "names.txt").unlink()
@@ -37,7 +39,9 @@ def write(preset: Preset, folder: Path, library: Path, exports: list[str], tools
     archives.pack(members, target, {f"{top}/lib/{alias}": real for alias in aliases - {real}})
 
 
-def _forward(preset: Preset, lib: Path, real: str, names: list[str], exports: list[str], tools: Tools) -> None:
+def _forward(
+    preset: Preset, lib: Path, real: str, names: list[str], exports: list[str], tools: Tools
+) -> None:
     """Windows has no links, so each other name is a DLL without code that forwards every function."""
     for_linker, for_dlltool = _MACHINES[preset.arch]
 

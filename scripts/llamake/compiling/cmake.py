@@ -38,7 +38,7 @@ class Build:
         self.folder = layout.scratch()
         self.graph = Graph(tools.path("ninja"), self.folder)
         self._names = names
-        self._temporary = self.folder / "llamake-temp"
+        self.temporary = self.folder / "llamake-temp"
         located = tools.places(["ccache", *part.tools])
         # CMakeLists.txt also spells each tool's folder as a way from the build folder.
         ways = {f"way to {name}": Path(os.path.relpath(path, self.folder)) for name, path in located.items()}
@@ -46,8 +46,10 @@ class Build:
         self.configuring = Action(
             "configure",
             commands={"cmake": self._configure_command()},
-            files=settings.of_build(self.folder, part.backend, part.preset, tools, variables, library=part.has_backend),
-            environment={"TMPDIR": str(self._temporary)},
+            files=settings.of_build(
+                self.folder, part.backend, part.preset, tools, variables, library=part.has_backend
+            ),
+            environment={"TMPDIR": str(self.temporary)},
             tools=tools.identities(part.tools),
             inputs={
                 "share": [part.kind.value, part.shard, part.shards],
@@ -73,17 +75,17 @@ class Build:
         return [
             *(self.tools.path("cmake"), "-S", layout.WORKFLOW, "-B", self.folder, "-G", "Ninja"),
             *(f"-D{name}={value}" for name, value in variables.items()),
-            *("--trace-expand", "--trace-format=json-v1", f"--trace-redirect={self._temporary / 'trace'}"),
+            *("--trace-expand", "--trace-format=json-v1", f"--trace-redirect={self.temporary / 'trace'}"),
         ]
 
     def configure(self) -> str:
         """Returns what CMake printed."""
         self.configuring.prepare()
-        self._temporary.mkdir()
+        self.temporary.mkdir()
         return self.configuring.call("cmake", f"configuring {self.part.name}", self._ccache_environment())
 
     def configure_reads(self) -> set[Path]:
-        return reads.traced(self._temporary / "trace", self.folder)
+        return reads.traced(self.temporary / "trace", self.folder)
 
     def unpinned(self, paths: Iterable[Path]) -> set[Path]:
         """Less the files of tools, for which the tools' identities stand."""
@@ -122,7 +124,7 @@ class Build:
 
     def counts(self) -> dict[str, int]:
         """How many files were compiled, and how many ccache had."""
-        log = self._temporary / "ccache.log"
+        log = self.temporary / "ccache.log"
         calls = (
             [call.split() for call in log.read_text(errors="replace").split("# ")[1:]] if log.exists() else []
         )
@@ -143,8 +145,8 @@ class Build:
         return {
             "CCACHE_DIR": str(cache / CCACHE),
             "CCACHE_CONFIGPATH": os.devnull,
-            "CCACHE_TEMPDIR": str(self._temporary),
-            "CCACHE_STATSLOG": str(self._temporary / "ccache.log"),
+            "CCACHE_TEMPDIR": str(self.temporary),
+            "CCACHE_STATSLOG": str(self.temporary / "ccache.log"),
             "CCACHE_BASEDIR": str(layout.BUILD.absolute()),
             "CCACHE_NOHASHDIR": "1",
             # ccache's direct mode checks the headers that were read, and so misses a new one that would now

@@ -15,7 +15,7 @@ from llamake.base import archives, files, layout, process, trees
 from llamake.base.digests import Digests
 from llamake.base.errors import LlamakeError
 from llamake.cache.actions import Action, Result, Runner, Unseen
-from llamake.compiling import link, reads, sdk, settings
+from llamake.compiling import link, reads, sdk, settings, sharing
 from llamake.compiling.cmake import Build
 from llamake.presets.components import Kind
 
@@ -90,7 +90,9 @@ class Maker:
         def work() -> set[Path]:
             before = {path for _, path in trees.walk(build.folder)}
             start = process.cpu_seconds()
-            build.compile(targets, self.threads)
+            identity = [build.part.name, build.configuring.tools]
+            with sharing.compiled_files(self.runner.store, identity, build.temporary) as variables:
+                build.compile(targets, self.threads, **variables)
             self.compile_s, self.durations = process.cpu_seconds() - start, graph.durations()
             names = {*generated, *graph.inputs(targets), *graph.included()}
             compiled = self._inputs((reads.located(name, build.folder) for name in names), before)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from llamake.base import archives, files, layout
 from llamake.base.digests import Digests
+from llamake.base.errors import LlamakeError
 from llamake.cache.actions import Action, own_code
 from llamake.compiling import reads, sdk, settings
 from llamake.compiling.dispatch import Dispatch
-from llamake.base.errors import LlamakeError
 from llamake.matrix import products
 from llamake.matrix.lattice import Lattices
 from llamake.matrix.preset import Preset
@@ -95,8 +95,12 @@ class Link:
 
     def _device_code(self, folder: Path) -> str:
         part = next(part for part in self._parts if part.kind is Kind.LIBRARY)
-        library = b"".join((folder / name).read_bytes() for name in archives.names(part.archive) if part.owns(name))
-        names = (name for each in self._parts if each.kind is Kind.DEVICE for name in archives.names(each.archive))
+        library = b"".join(
+            (folder / name).read_bytes() for name in archives.names(part.archive) if part.owns(name)
+        )
+        names = (
+            name for each in self._parts if each.kind is Kind.DEVICE for name in archives.names(each.archive)
+        )
         return part.backend.join_device_code(library, {name: folder / name for name in names}, self._tools)
 
     def replay(self, binary: Path, link_map: Path) -> None:

@@ -20,7 +20,9 @@ _PUBLIC = re.compile(r"(lib)?(llama|mtmd|ggml(-\w+)?)\.a")
 _EXPORTED = re.compile(r"(?!llamake|cublas)[A-Za-z]\w*")
 
 
-def sources(preset: Preset, command: list[str], dispatch: Dispatch | None) -> dict[str, Callable[[Path], str]]:
+def sources(
+    preset: Preset, command: list[str], dispatch: Dispatch | None
+) -> dict[str, Callable[[Path], str]]:
     """How to write each file that lists the exports, once the components are unpacked."""
 
     @cache

@@ -74,7 +74,9 @@ def of_build(
     cached = {"CMAKE_MAKE_PROGRAM": str(tools.path("ninja")), **variables}
     text = "".join(f"set({name} {quote(value)})\n" for name, value in facts.items())
     text += "".join(f'set({name} {quote(value)} CACHE STRING "" FORCE)\n' for name, value in cached.items())
-    texts = scripts(folder(build), backend.target(preset), preset.product.language, tools) | {file(build): text}
+    texts = scripts(folder(build), backend.target(preset), preset.product.language, tools) | {
+        file(build): text
+    }
     if library and backend.needs_shaders:
         host = folder(build) / "host"
         texts |= scripts(host, Zig.here(), "cxx", tools)

@@ -36,6 +36,10 @@ class Limits:
 DEFAULT_LIMITS = Limits()
 
 
+class Missing(LlamakeError):
+    """The server says that it has no such file."""
+
+
 class _TryAgain(Exception):
     def __init__(self, cause: str, pause_s: float | None = None) -> None:
         super().__init__(secrets.public(cause))
@@ -188,6 +192,8 @@ class _Transfer:
             raise _TryAgain(status, pause_s)
         if response.status_code in (401, 403):
             raise self._refusal(status, "check your login or token, and the address")
+        if response.status_code in (404, 410):
+            raise Missing(*self._refusal(status).args)
         if response.status_code != 200:
             raise self._refusal(status)
 

@@ -55,7 +55,9 @@ def archive(origin: Origin, downloads: Path, scratch: Path) -> tuple[Path, str, 
     files.write_json(downloads / f"{found}.json", {"commit": found, "sha256": sha256})
     if not commit:
         is_tag = "\ttag '" in (repository / "FETCH_HEAD").read_text(errors="replace")
-        lock.pin(pin_name(origin), {"commit": found} | ({"tag": origin.rev} if is_tag and not tag(origin) else {}))
+        lock.pin(
+            pin_name(origin), {"commit": found} | ({"tag": origin.rev} if is_tag and not tag(origin) else {})
+        )
     return downloads / sha256, found[:_SHOWN_DIGITS], False
 
 

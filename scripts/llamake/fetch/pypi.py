@@ -29,7 +29,16 @@ _PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check")
 def download_wheel(requirement: str, sha256: str, folder: Path, platform: str = "") -> Path:
     with tempfile.TemporaryDirectory(dir=folder) as name:
         (wanted := Path(name, "wanted.txt")).write_text(f"{requirement} --hash=sha256:{sha256}\n")
-        _pip(f"downloading {requirement}", platform, "download", "--require-hashes", "--dest", name, "-r", wanted)
+        _pip(
+            f"downloading {requirement}",
+            platform,
+            "download",
+            "--require-hashes",
+            "--dest",
+            name,
+            "-r",
+            wanted,
+        )
         wheel = next(Path(name).glob("*.whl"))
         return wheel.replace(folder / wheel.name)
 

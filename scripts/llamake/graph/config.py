@@ -66,11 +66,13 @@ class Config(Strict):
         "`any` is this platform's `any` presets for CPU and Vulkan, and those for this machine's GPUs. "
         "`host` is the same, for this CPU alone",
     )
-    products: Annotated[list[Annotated[Word, AfterValidator(_product)]], Listed, BeforeValidator(_globs)] = Field(
-        ["llama"],
-        min_length=1,
-        description="what to make for each preset: `llama`, `sdk`, or any program of the source, "
-        "such as `llama-server`",
+    products: Annotated[list[Annotated[Word, AfterValidator(_product)]], Listed, BeforeValidator(_globs)] = (
+        Field(
+            ["llama"],
+            min_length=1,
+            description="what to make for each preset: `llama`, `sdk`, or any program of the source, "
+            "such as `llama-server`",
+        )
     )
     version: Annotated[str, AfterValidator(_version)] = Field(
         "", description="the name of the release, which its binaries print. A git tag is its own default"
@@ -91,7 +93,9 @@ class Config(Strict):
         default_factory=default_cache,
         description="the folder for results, downloads and tools. The default follows `XDG_CACHE_HOME`",
     )
-    remote_cache: Annotated[Address | None, BeforeValidator(_address, json_schema_input_type=str | Address)] = Field(
+    remote_cache: Annotated[
+        Address | None, BeforeValidator(_address, json_schema_input_type=str | Address)
+    ] = Field(
         None,
         description="a server behind that folder: an `http(s)://` or `s3://` address, or `{url, write: false}`",
     )
@@ -174,6 +178,11 @@ def read(path: Path) -> dict[str, Any]:
     if not isinstance(given := documents.read_yaml(path), Mapping):
         raise LlamakeError(f"{path} is not a mapping of config keys", "write e.g. presets: host")
     return _folded(given, str(path))
+
+
+def of_file(path: Path | None, *keys: str) -> Config:
+    """For a command that needs only these keys, and so none of the files that the others name."""
+    return resolve({key: value for key, value in (read(path) if path else {}).items() if key in keys})
 
 
 def as_written(

@@ -23,7 +23,18 @@ from llamake.graph.receipts import Planned
 from llamake.graph.runs import Run
 from llamake.matrix import host
 
-TARGETS = ("all", "release", "build", "audit", "smoke", "presets", "shaders", "artefacts", "fetch", "reproduce")
+TARGETS = (
+    "all",
+    "release",
+    "build",
+    "audit",
+    "smoke",
+    "presets",
+    "shaders",
+    "artefacts",
+    "fetch",
+    "reproduce",
+)
 """Those that the manual shows."""
 
 _LARGEST_CLUSTER = 1024

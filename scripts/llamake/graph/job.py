@@ -13,6 +13,7 @@ from llamake.base import files, layout, process
 from llamake.base.digests import Digests
 from llamake.base.errors import LlamakeError
 from llamake.cache.actions import Action, Result, Runner
+from llamake.cache.remote import Remote
 from llamake.cache.store import Store
 from llamake.graph import receipts, request
 from llamake.graph.config import Config
@@ -53,6 +54,7 @@ class Job:
         self._parts_s: list[float] = []
         self._changed: list[str] = []
         self._counts: dict[str, int] = {}
+        self._remote: Remote | None = None
 
     # What it asks for. Each answer enters the receipt, so no step keeps a list of what it depends on.
 
@@ -91,7 +93,9 @@ class Job:
 
     @cached_property
     def runner(self) -> Runner:
-        return Runner(Store(self.config.cache), guard=self.check_unchanged)
+        if address := self.config.remote_cache:
+            self._remote = Remote(address, layout.REMOTE)
+        return Runner(Store(self.config.cache, self._remote), guard=self.check_unchanged)
 
     def scratch(self) -> AbstractContextManager[Path]:
         return files.scratch(layout.scratch())
@@ -211,6 +215,7 @@ class Job:
             "changed": list(dict.fromkeys(self._changed)),
             "counts": self._counts,
             "error": error,
+            **({"downloaded": dict(self._remote.counts)} if self._remote else {}),
         }
         files.write_json(layout.JOURNAL / f"{self.name}.json", step)
 

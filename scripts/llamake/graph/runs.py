@@ -12,7 +12,9 @@ from typing import Any
 
 from llamake.base import files, layout
 from llamake.base.errors import LlamakeError
+from llamake.cache.remote import Remote
 from llamake.cache.store import Store
+from llamake.cache.uploads import Uploads
 from llamake.graph import display, leftovers, ownership, receipts, summary
 from llamake.graph.outlook import Outlook
 from llamake.graph.pipeline import Pipeline
@@ -36,6 +38,7 @@ class Run:
         self._jobs: list[Planned] = []
         self._due: list[Planned] = []
         self._withdrawn: dict[Path, bytes] = {}
+        self._uploads: Uploads | None = None
 
     def judge(self, jobs: list[Planned], *, executing: bool) -> list[Planned]:
         """Those whose outputs are out of date or damaged. Refuses if a job would harm a user's file."""
@@ -90,6 +93,8 @@ class Run:
             _write_report([], succeeded=True)
             return
         Store(pipeline.config.cache).check_writable()
+        if address := pipeline.config.remote_cache:
+            self._uploads = Uploads(pipeline.config.cache, Remote(address, layout.REMOTE.absolute()))
         for leftover in (layout.JOURNAL, *layout.BUILD.glob(f"{layout.SCRATCH_PREFIX}*")):
             shutil.rmtree(leftover, ignore_errors=True)
         for leftover in layout.OUTPUT.rglob(".*.part"):
@@ -139,7 +144,10 @@ class Run:
         self._settle_manifest(succeeded=succeeded)
         steps = [json.loads(path.read_bytes()) for path in layout.JOURNAL.rglob("*.json")]
         steps.sort(key=lambda step: step["start"])
-        _write_report(steps, succeeded)
+        refusal = self._uploads.finish() if self._uploads else None
+        _write_report(
+            steps, succeeded, **({"uploaded": self._uploads.remote.counts} if self._uploads else {})
+        )
         self._sum_up(steps, succeeded=succeeded)
         smoked = smoke_summary.current(pipeline.selected, skipped)
         if smoked["status"] == "failed":
@@ -153,10 +161,14 @@ class Run:
         if succeeded:
             leftovers.forget_slurm_run()
         self._held.close()
+        if refusal:
+            raise refusal
 
     def _sum_up(self, steps: list[summary.Step], *, succeeded: bool) -> None:
         failed, logs = [step for step in steps if step["error"]], {job.name: job.log for job in self._due}
         lines = summary.of_work(steps, self._pipeline.request["skipped"], self._shown)
+        if self._uploads:
+            lines[2:2] = summary.of_remote(steps, self._uploads.remote)
         if display.shown and failed:
             # The job has kept its message for now, so that it comes last.
             first = failed[0]
@@ -202,6 +214,6 @@ def _pull_times_back(names: Iterable[str]) -> None:
             os.utime(path, (now, now))
 
 
-def _write_report(steps: list[dict[str, Any]], succeeded: bool) -> None:
+def _write_report(steps: list[dict[str, Any]], succeeded: bool, **more: object) -> None:
     status = "succeeded" if succeeded else "failed"
-    files.write_json(layout.RUN_REPORT, {"format": FORMAT, "status": status, "steps": steps})
+    files.write_json(layout.RUN_REPORT, {"format": FORMAT, "status": status, "steps": steps, **more})

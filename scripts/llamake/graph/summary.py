@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from llamake.base import layout, words
+from llamake.cache.remote import Remote
 from llamake.matrix import products
 from llamake.matrix.platforms import Platform
 from llamake.matrix.preset import Preset
@@ -40,6 +41,22 @@ def of_work(steps: list[Step], skipped: Mapping[str, str], shown: Shown) -> list
     return [*lines, *of_skipped(skipped), f"details   {shown(layout.RUN_REPORT)}, {shown(layout.PAGE)}"]
 
 
+def of_remote(steps: list[Step], remote: Remote) -> list[str]:
+    """`remote` is the one that uploaded."""
+
+    def traffic(counts: Counter[str]) -> str:
+        results, requests = (
+            words.counted(counts["results"], "result"),
+            words.counted(counts["requests"], "request"),
+        )
+        return f"{results}, {words.size(counts['bytes'])} in {requests}"
+
+    fetched = [step for step in steps if step["cached"] and step.get("downloaded", {}).get("results")]
+    total = sum((Counter(step.get("downloaded")) for step in steps), Counter[str]())
+    lines = [f"            {_kinds(fetched)} from {remote.address}: {traffic(total)}"]
+    return lines + ([f"uploaded  {traffic(remote.counts)}"] if remote.address.write else [])
+
+
 def of_failures(failed: list[Step], logs: Mapping[str, str], shown: Shown) -> list[str]:
     """For each step: its cause, the compiler's first error, and its log."""
     lines = []
@@ -70,7 +87,11 @@ def of_files(presets: list[Preset], catalog: Catalog, shown: Shown, *, is_releas
         ]
     if programs:
         lines.append(f"not for   {'; '.join(hardware.left_out(programs, catalog))}")
-    if here := [preset for preset in programs if preset.platform == Platform.here() and preset.product == products.LLAMA]:
+    if here := [
+        preset
+        for preset in programs
+        if preset.platform == Platform.here() and preset.product == products.LLAMA
+    ]:
         script = shlex.quote(shown(layout.OUTPUT / installer.SCRIPT.name))
         plainest = min(here, key=lambda preset: (bool(catalog.backend(preset).option), len(preset.features)))
         lines.append(

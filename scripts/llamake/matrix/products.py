@@ -60,5 +60,7 @@ def named(name: str) -> Product:
     if known := next((each for each in (LLAMA, SDK) if name in (each.name, each.stem)), None):
         return known
     if not _NAME.fullmatch(name) or name == PROBE.name:
-        raise ValueError(f'"{name}" is no product\ngive llama, sdk, or a program of the source such as llama-server')
+        raise ValueError(
+            f'"{name}" is no product\ngive llama, sdk, or a program of the source such as llama-server'
+        )
     return Product(name, name, name, "program", _TESTS.get(name, "start"))

@@ -35,14 +35,18 @@ class Catalog:
         }
 
     @classmethod
-    def load(cls, lattice: Path = LATTICE, backends: Path = BACKENDS, wishes: Wishes | None = None) -> "Catalog":
+    def load(
+        cls, lattice: Path = LATTICE, backends: Path = BACKENDS, wishes: Wishes | None = None
+    ) -> "Catalog":
         """`wishes` decide how presets are built, and not which there are."""
         found = [
             documents.validate(registry.named(name), section, f"{backends}: {name}")
             for name, section in documents.load(_Sections, backends).root.items()
             if section is not None
         ]
-        return cls(documents.load(Lattices, lattice), [each.fitted(wishes) if wishes else each for each in found])
+        return cls(
+            documents.load(Lattices, lattice), [each.fitted(wishes) if wishes else each for each in found]
+        )
 
     def __getitem__(self, name: str) -> Preset:
         """By its name, with `+PRODUCT` after it for another product than `llama`."""

@@ -113,7 +113,9 @@ def of(backend: Backend, preset: Preset) -> list[Component]:
     own = f"{preset.backend}-{target}" + (f"-{preset.config}" if backend.per_config else "")
     if device := backend.device_pass():
         here = replace(preset, arch=Platform.here().arch, product=products.LLAMA)
-        parts += _shards(Component(f"{preset.backend}-device-{preset.config}", Kind.DEVICE, here, device, variables))
+        parts += _shards(
+            Component(f"{preset.backend}-device-{preset.config}", Kind.DEVICE, here, device, variables)
+        )
     if backend.option:
         parts += _shards(Component(f"ggml-{own}", Kind.LIBRARY, preset, backend, variables))
     if product != products.LLAMA:

@@ -21,7 +21,9 @@ TABLE_NAME = "install.txt"
 def contents(sizes: Mapping[Preset, int], catalog: Catalog) -> dict[str, bytes]:
     """The three files, by their names within a release tree. `sizes` has that of each packed file."""
     table = "".join(" ".join(words) + "\n" for words in _rows(sizes, catalog))
-    return {script.name: script.read_bytes() for script in (SCRIPT, POWERSHELL)} | {TABLE_NAME: table.encode()}
+    return {script.name: script.read_bytes() for script in (SCRIPT, POWERSHELL)} | {
+        TABLE_NAME: table.encode()
+    }
 
 
 def _rows(sizes: Mapping[Preset, int], catalog: Catalog) -> Iterator[list[str]]:

@@ -63,12 +63,16 @@ def of_preset(preset: Preset, backend: Backend, additions: Iterable[str]) -> Tra
 def gather(programs: set[Traits], source: Path, tools: Tools) -> dict[str, bytes]:
     """The content of each licence file, by its path within a release tree."""
     found: dict[str, bytes] = {}
-    applying = {name: part for name, part in parts().items() if any(map(frozenset(part.when).issubset, programs))}
+    applying = {
+        name: part for name, part in parts().items() if any(map(frozenset(part.when).issubset, programs))
+    }
     for name, part in applying.items():
         texts = dict(_texts(part, root(part.tool, part.addition, source, tools)))
         found |= {f"{FOLDER}/{name}/{file}": text for file, text in texts.items()}
         if (part.files or part.comments) and not texts:
-            log.warning("warning: %s holds no licence of %s, so the release ships without it", _place(part), name)
+            log.warning(
+                "warning: %s holds no licence of %s, so the release ships without it", _place(part), name
+            )
     return found | {README: readme(applying, found)}
 
 

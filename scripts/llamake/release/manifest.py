@@ -18,7 +18,19 @@ MAX_BYTES = 64 << 20
 
 _LOCAL_PATH = re.compile(r"""((?:^|[\s;=,"'])(?:-[A-Za-z]+)?)/[^\s;,"']+""")
 
-Kind = Literal["llama", "program", "sdk", "probe", "helper", "kernel", "licence", "installer", "model", "sbom", "checksums"]
+Kind = Literal[
+    "llama",
+    "program",
+    "sdk",
+    "probe",
+    "helper",
+    "kernel",
+    "licence",
+    "installer",
+    "model",
+    "sbom",
+    "checksums",
+]
 Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
 TreePath = Annotated[str, StringConstraints(pattern=r"^[\w@+][\w@+.-]*(/[\w@+][\w@+.-]*)*$")]
 """Relative, with no `..`, and the same in a URL, a shell word and a line of SHA256SUMS."""

@@ -46,12 +46,18 @@ def _libraries() -> dict[str, _Library]:
 def held(traits: Traits, tools: Tools, boringssl: str) -> dict[str, str]:
     """The version of each library in a program with these traits."""
     found = {}
-    for name, library in ((name, each) for name, each in _libraries().items() if traits.issuperset(each.when)):
+    for name, library in (
+        (name, each) for name, each in _libraries().items() if traits.issuperset(each.when)
+    ):
         if not library.file:
             found[name] = tools.version(library.tool)
-        elif path := min(licences.root(library.tool, "", layout.SOURCE, tools).glob(library.file), default=None):
+        elif path := min(
+            licences.root(library.tool, "", layout.SOURCE, tools).glob(library.file), default=None
+        ):
             text = path.read_text(errors="replace")
-            found[name] = ".".join(part[1] for pattern in library.version if (part := re.search(pattern, text)))
+            found[name] = ".".join(
+                part[1] for pattern in library.version if (part := re.search(pattern, text))
+            )
     if "llama" in traits:
         known = {Path(library.file).parts[:2] for library in _libraries().values()}
         folders = (path.name for path in layout.SOURCE.glob("vendor/*") if path.is_dir())
@@ -61,7 +67,9 @@ def held(traits: Traits, tools: Tools, boringssl: str) -> dict[str, str]:
     if "ui" in traits and (notices := layout.addition("ui") / "NOTICES.txt").exists():
         heads = ", ".join(re.findall(r"^==== (.*)$", notices.read_text(errors="replace"), re.MULTILINE))
         # A page may hold two versions of one package.
-        found |= {f"{_NPM}{name}@{version}": version for name, version in re.findall(r"(\S+) ([^\s,]+)", heads)}
+        found |= {
+            f"{_NPM}{name}@{version}": version for name, version in re.findall(r"(\S+) ([^\s,]+)", heads)
+        }
     return dict(sorted(found.items()))
 
 
@@ -94,7 +102,10 @@ def document(release: Manifest) -> bytes:
     bom = Bom(serial_number=uuid.uuid5(uuid.NAMESPACE_OID, files.data_digest(content)))
     bom.metadata.timestamp = None  # type: ignore[assignment]
     bom.metadata.component = whole = Component(
-        name="llama.cpp release", version=release.version or None, type=ComponentType.APPLICATION, bom_ref="release"
+        name="llama.cpp release",
+        version=release.version or None,
+        type=ComponentType.APPLICATION,
+        bom_ref="release",
     )
     shipped = []
     for file in programs:
@@ -104,4 +115,6 @@ def document(release: Manifest) -> bytes:
         bom.components.update([shipped[-1], *parts])
         bom.register_dependency(shipped[-1], parts)
     bom.register_dependency(whole, shipped)
-    return (json.dumps(json.loads(JsonV1Dot6(bom).output_as_string()), indent=1, sort_keys=True) + "\n").encode()
+    return (
+        json.dumps(json.loads(JsonV1Dot6(bom).output_as_string()), indent=1, sort_keys=True) + "\n"
+    ).encode()

@@ -6,13 +6,15 @@ import os
 import re
 import shutil
 import tempfile
+import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from llamake.base import files
-from llamake.base.errors import LlamakeError
-from llamake.release import manifest
+from llamake.base import files, trees, words
+from llamake.base.errors import LlamakeError, did_you_mean
+from llamake.release import manifest, signing
 from llamake.release.manifest import Manifest
+from llamake.release.signing import Statement
 
 log = logging.getLogger(__name__)
 
@@ -20,26 +22,52 @@ LATEST = "latest"
 
 _ASIDE = ".publishing-"
 _MAX_LATEST = 200
+_RESERVED = {
+    name.lower()
+    for name in (LATEST, manifest.NAME, manifest.SUMS, signing.NAME, signing.SIGNATURE, "install.txt")
+}
+"""A site with a folder of such a name would be taken for a release tree."""
 _VERSION = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._+-]{0,98}[A-Za-z0-9])?")
 
 
 def version_name(text: str) -> str:
+    """The text itself, or a ValueError if no folder of a site can have that name."""
+    if not _VERSION.fullmatch(text) or text.lower() in _RESERVED:
+        raise ValueError(
+            f'"{text}" cannot name a version\n'
+            "use up to 100 letters, digits and . _ + -, with a letter or digit at each end, "
+            'but not "latest" or the name of a release\'s file'
+        )
     return text
 
 
-def publish(release_dir: Path, site: Path, version: str) -> None:
-    """Add a release and point `latest` at it. If the site has this very release, only `latest` moves."""
-    if not _VERSION.fullmatch(version) or version.lower() == LATEST:
-        raise LlamakeError(
-            f'"{version}" cannot name a version',
-            'use up to 100 letters, digits and . _ + -, with a letter or digit at each end, but not "latest"',
-        )
+def _checked(version: str) -> str:
+    try:
+        return version_name(version)
+    except ValueError as error:
+        raise LlamakeError(*str(error).splitlines()) from None
+
+
+def publish(
+    release_dir: Path, site: Path, version: str, key: Path | None = None, *, stage: bool = False
+) -> None:
+    """Add a release, and unless it is staged, point `latest` at it. A version that is there is not copied."""
+    _checked(version)
     release = manifest.read(release_dir)
     if (site / manifest.NAME).exists():
         raise LlamakeError(f"{site} is a release tree, not a site", "give the site a folder of its own")
     for file in release.files:
         file.verified(release_dir)
-    _check_latest(site)
+    if failed := [file.path for file in release.files if file.smoke and file.smoke.status == "failed"]:
+        raise LlamakeError(
+            f"{words.some(failed)} failed a smoke test", "mend the release, or make one without it"
+        )
+    current = latest(site)
+    if current and not key and (site / current / signing.SIGNATURE).exists():
+        raise LlamakeError(
+            f"{site} is signed, so those who hold its key would refuse an unsigned release",
+            "give --sign KEY, or start another site",
+        )
     _make_public(site)
     _clear_leftovers(site)
     # Some hosts and file systems take two such names for one.
@@ -48,23 +76,77 @@ def publish(release_dir: Path, site: Path, version: str) -> None:
         raise LlamakeError(
             f'{site} has "{twin}", which differs from "{version}" in case alone', "use another"
         )
-    if (site / version).exists() or not _add(release, release_dir, site / version):
+    _warn(release, release_dir, version, site / current if current and not stage else None)
+    # The clock is the least, so that the serial also grows on a site that is made anew for each release.
+    serial = max([int(time.time()), *(each.serial + 1 for each in versions(site).values() if each)])
+    statement = Statement.of(release_dir, version, serial, signing.STAGED if stage else signing.RELEASED)
+    if (site / version).exists() or not _add(release, release_dir, site / version, statement, key):
         _check_same(release, site / version)
         log.info("%s already holds this release", site / version)
-    files.write(site / LATEST, f"{version}\n")
+        if not stage:
+            Statement.of(site / version, version, serial, signing.RELEASED).write(site / version, key)
+    if not stage:
+        # Without a newline, which llama-install.sh's installers would keep.
+        files.write(site / LATEST, version)
 
 
-def _check_latest(site: Path) -> None:
-    """llamake writes a plain file there, which names one of the site's releases."""
-    latest = site / LATEST
-    if not os.path.lexists(latest):
-        return
-    if latest.is_file() and not latest.is_symlink() and latest.stat().st_size <= _MAX_LATEST:
-        named = latest.read_text(encoding="utf-8-sig", errors="replace").strip()
+def versions(site: Path) -> dict[str, Statement | None]:
+    """The earliest first."""
+    folders = (
+        path.parent for path in site.glob(f"*/{manifest.NAME}") if _VERSION.fullmatch(path.parent.name)
+    )
+    found = {folder.name: Statement.read(folder) for folder in folders}
+    return dict(sorted(found.items(), key=lambda item: (item[1].serial if item[1] else 0, item[0])))
+
+
+def folder_of(site: Path, version: str) -> Path:
+    if version not in (held := versions(site)):
+        raise LlamakeError(
+            f'{site} has no version "{version}"', f"{did_you_mean(version, held)}--list shows them"
+        )
+    return site / version
+
+
+def withdraw(site: Path, version: str) -> None:
+    folder = folder_of(site, version)
+    if version == latest(site):
+        raise LlamakeError(f"{version} is the latest version of {site}", "promote another one first")
+    ours = {
+        manifest.NAME,
+        signing.NAME,
+        signing.SIGNATURE,
+        *(file.path for file in manifest.read(folder).files),
+    }
+    if others := [name for name, _ in trees.walk(folder) if name not in ours]:
+        raise LlamakeError(
+            f"{folder / others[0]} is no part of that release", "nothing was changed; move it away"
+        )
+    with tempfile.TemporaryDirectory(prefix=_ASIDE, dir=site) as aside:
+        folder.rename(Path(aside, "tree"))
+
+
+def _warn(release: Manifest, release_dir: Path, version: str, before: Path | None) -> None:
+    listed = {file.path for file in release.files}
+    found = (path.relative_to(release_dir).as_posix() for path in release_dir.glob("*/*/*/*/*.z[si][tp]"))
+    if unlisted := sorted(set(found) - listed):
+        log.warning("warning: the manifest does not list %s, so that is not published", words.some(unlisted))
+    if before and (lost := [file.path for file in manifest.read(before).binaries if file.path not in listed]):
+        log.warning("warning: %s has %s, and this release does not", before, words.some(lost))
+    if release.version not in ("", version):
+        log.warning('warning: its binaries call themselves "%s", and not "%s"', release.version, version)
+
+
+def latest(site: Path) -> str:
+    """Empty for a new site. llamake writes a plain file there, which names one of the site's releases."""
+    path = site / LATEST
+    if not os.path.lexists(path):
+        return ""
+    if path.is_file() and not path.is_symlink() and path.stat().st_size <= _MAX_LATEST:
+        named = path.read_text(encoding="utf-8-sig", errors="replace").strip()
         if _VERSION.fullmatch(named) and (site / named / manifest.NAME).is_file():
-            return
+            return named
     raise LlamakeError(
-        f"{latest} names no release of this site, so it may be yours, and publishing would replace it",
+        f"{path} names no release of this site, so it may be yours, and publishing would replace it",
         "nothing was changed; move it away, or give the site a folder of its own",
     )
 
@@ -89,7 +171,7 @@ def _make_public(folder: Path) -> None:
         folder.chmod(folder.stat().st_mode | 0o755)
 
 
-def _add(release: Manifest, release_dir: Path, target: Path) -> bool:
+def _add(release: Manifest, release_dir: Path, target: Path, statement: Statement, key: Path | None) -> bool:
     """Copy aside, check the copy, and rename. Returns False if another publisher was first."""
     with tempfile.TemporaryDirectory(prefix=_ASIDE, dir=target.parent) as aside, ExitStack() as held:
         # Where the file system has no locks, no other publisher takes the folder for a leftover either.
@@ -104,6 +186,7 @@ def _add(release: Manifest, release_dir: Path, target: Path) -> bool:
             raise LlamakeError(
                 f"{release_dir} changed while it was published", "let its run end, and try again"
             )
+        statement.write(tree, key)
         try:
             tree.rename(target)
         except OSError as error:

@@ -48,7 +48,10 @@ def model() -> bytes:
     special = {"<unk>": gguf.TokenType.UNKNOWN, "<s>": gguf.TokenType.CONTROL, "</s>": gguf.TokenType.CONTROL}
     vocabulary = special | {f"<0x{byte:02X}>": gguf.TokenType.BYTE for byte in range(256)}
     letters = [_FIRST_BYTE + byte for byte in ANSWER.encode()]
-    embedding, output = np.tile(stages[0][0], (len(vocabulary), 1)), np.zeros((len(vocabulary), _WIDTH), np.float32)
+    embedding, output = (
+        np.tile(stages[0][0], (len(vocabulary), 1)),
+        np.zeros((len(vocabulary), _WIDTH), np.float32),
+    )
     embedding[letters], output[[*letters, _END]] = stages[0][1:], stages[2] / 8
 
     with tempfile.TemporaryDirectory() as folder:
@@ -69,13 +72,17 @@ def model() -> bytes:
         norms = ["output_norm"]
         # The last layer adds next to nothing. It is there because llama.cpp gives that one no whole batch.
         for layer, (kind, gain) in enumerate([(kinds.Q4_0, 1 / 8), (kinds.F16, 1), (kinds.Q8_0, 1 / 64)]):
-            reading, writing = (np.pad(stages[layer + step], ((0, _WIDTH - states), (0, 0))) for step in (0, 1))
+            reading, writing = (
+                np.pad(stages[layer + step], ((0, _WIDTH - states), (0, 0))) for step in (0, 1)
+            )
             matrices = {"ffn_gate": reading / 16, "ffn_up": reading / 16, "ffn_down": writing.T * gain}
             matrices |= {f"attn_{name}": rows / 128 for name in ("q", "k", "v", "output")}
             tensors |= {f"blk.{layer}.{name}": (matrix, kind) for name, matrix in matrices.items()}
             norms += [f"blk.{layer}.attn_norm", f"blk.{layer}.ffn_norm"]
         for name, (matrix, kind) in tensors.items():
-            writer.add_tensor(f"{name}.weight", gguf.quantize(np.ascontiguousarray(matrix), kind), raw_dtype=kind)
+            writer.add_tensor(
+                f"{name}.weight", gguf.quantize(np.ascontiguousarray(matrix), kind), raw_dtype=kind
+            )
         for name in norms:
             writer.add_tensor(f"{name}.weight", np.ones(_WIDTH, np.float32))
         writer.write_header_to_file()

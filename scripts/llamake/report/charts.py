@@ -130,7 +130,9 @@ def sizes(groups: Mapping[str, Sequence[Cell]]) -> Chart:
     rows, figures = [], []
     for group, cells in groups.items():
         megabytes = {
-            cell.preset.name: cell.size / 1e6 for cell in cells if cell.size and cell.preset.product.holds_llama
+            cell.preset.name: cell.size / 1e6
+            for cell in cells
+            if cell.size and cell.preset.product.holds_llama
         }
         if megabytes:
             dots = [

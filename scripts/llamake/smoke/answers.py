@@ -37,7 +37,9 @@ def run(program: Path, product: Product, launcher: Launcher, lab: Lab) -> dict[s
             words = [*trial.WORDS[product.name], "-m", _MODEL, "--verbose"]
             answer, said = llama.run(what, *words, GGML_SCHED_DEBUG="2")
     if trial.ANSWER not in answer:
-        raise LlamakeError(f'wrong answer: {what} gave "{answer.strip():.80}", and not "{trial.ANSWER}"', tail(said))
+        raise LlamakeError(
+            f'wrong answer: {what} gave "{answer.strip():.80}", and not "{trial.ANSWER}"', tail(said)
+        )
     llama.check_device(said, what)
     return {"device": llama.device, "model": what, "quantisations": {}}
 
@@ -70,4 +72,6 @@ def _served(llama: Llama, lab: Lab) -> tuple[str, str]:
             time.sleep(_POLL_S)
         status = child.poll()
     cause = f"hung: the server gave no answer in {timeout:g} s" if status is None else ""
-    raise LlamakeError(cause or f"stopped: the server {process.ending(status or 0)}", tail(llama.printed()[1]))
+    raise LlamakeError(
+        cause or f"stopped: the server {process.ending(status or 0)}", tail(llama.printed()[1])
+    )

@@ -136,7 +136,9 @@ def warn_of_slowdowns(summary: Summary) -> None:
 def gather(presets: Sequence[Preset], skipped: Mapping[str, str]) -> tuple[Verdict, list[Verdict]]:
     """The verdicts of both levels in the working directory."""
     found = [
-        verdicts.of_preset(preset) for preset in presets if preset.product.holds_llama and preset.name not in skipped
+        verdicts.of_preset(preset)
+        for preset in presets
+        if preset.product.holds_llama and preset.name not in skipped
     ]
     found += [verdicts.new(NOT_RUN, f"it was not built: {why}", preset=name) for name, why in skipped.items()]
     return verdicts.of_device(presets), found

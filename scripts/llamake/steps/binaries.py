@@ -37,7 +37,9 @@ def audit_binary(job: Job, name: str) -> None:
         like = rules.promise(Preset(preset.arch, preset.os, Vulkan.name, PROBE), lattice, job.config.audit)
         with job.scratch() as scratch:
             folder = bundle.lay_out(_own_component(job, preset), {}, scratch)
-            verdict.audit(folder / "lib" / preset.product.program(system).name, like, name="the SDK's trial program")
+            verdict.audit(
+                folder / "lib" / preset.product.program(system).name, like, name="the SDK's trial program"
+            )
 
     promise = rules.promise(preset, lattice, job.config.audit)
     inputs = {"binary": job.digests.of(binary), "promise": promise.described(), "code": actions.own_code()}

@@ -100,7 +100,9 @@ def fetch(job: Job) -> None:
     if job.config.ui:
         names.add("node")
     pinned = sorted({envs.by_tool()[name].name for name in names - job.config.tools.keys()})
-    kept = [path for env in envs.environments() if env.name in pinned for path in job.tools.keep_packages(env)]
+    kept = [
+        path for env in envs.environments() if env.name in pinned for path in job.tools.keep_packages(env)
+    ]
     job.has_made(kept)
     files.write_json(layout.FETCHED, pinned)
     job.report({}, [Result(cached=False)])

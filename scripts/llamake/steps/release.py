@@ -37,7 +37,9 @@ def release(job: Job) -> None:
         *(_binary(job, preset, source) for preset in presets),
         *(_helper(job, helper) for helper in helpers),
         *_kernels(job, presets),
-        *_licences(job, {*(_traits(job, each) for each in presets), *(_traits(job, each) for each in helpers)}),
+        *_licences(
+            job, {*(_traits(job, each) for each in presets), *(_traits(job, each) for each in helpers)}
+        ),
     ]
     additions = {
         name: manifest.of_addition(name, job.config.tls if name == "tls" else None) for name in names
@@ -48,7 +50,9 @@ def release(job: Job) -> None:
 
     def seal() -> None:
         with ThreadPoolExecutor(job.threads) as pool:
-            list(pool.map(verdicts.check_packed, presets, (file.audit.sha256 for file in listed if file.audit)))
+            list(
+                pool.map(verdicts.check_packed, presets, (file.audit.sha256 for file in listed if file.audit))
+            )
         files.write(layout.OUTPUT / manifest.SUMS, sums)
         manifest.write(layout.OUTPUT, result)
 
@@ -97,7 +101,14 @@ def _binary(job: Job, preset: Preset, source: Source) -> File:
     own = {name: manifest.public(value) for name, value in sorted(job.config.cmake_args.items())}
     used = {name for part in components.of(backend, preset) for name in part.tools}
     tools = _versions(job, *used, *(["node"] if job.config.ui else []))
-    file = _file(preset.file, product.kind, source=source.digest, flags={**preset.variables, **own}, tools=tools, **facts)
+    file = _file(
+        preset.file,
+        product.kind,
+        source=source.digest,
+        flags={**preset.variables, **own},
+        tools=tools,
+        **facts,
+    )
     return file.model_copy(update={"smoke": verdicts.smoke(preset, file.sha256)})
 
 

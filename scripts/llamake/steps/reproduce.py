@@ -69,13 +69,13 @@ def _build_again(job: Job, presets: list[Preset], folder: Path) -> dict[str, obj
         (cache / shared.name).symlink_to(shared)
     if layout.LOCK.exists():
         shutil.copyfile(layout.LOCK, folder / layout.LOCK)
-    config = request.read()["config"] | {"cache": str(cache)}
+    config = request.read()["config"] | {"cache": str(cache), "remote_cache": None}
     files.write(folder / "config.json", json.dumps(config, ensure_ascii=False))
     cores = job.threads + 1
     umask = 0o022 if os.umask(0o022) == 0o077 else 0o077
     zone = next(zone for zone in _ZONES if zone != os.environ.get("TZ"))
     locale = next(locale for locale in _LOCALES if locale != os.environ.get("LC_ALL"))
-    command = [*process.LLAMAKE, "run", *(preset.name for preset in presets), "--cores", str(cores)]
+    command = [*process.LLAMAKE, "run", *(str(preset.output) for preset in presets), "--cores", str(cores)]
     with (folder.with_name("second.log")).open("w") as said:
         status = subprocess.call(
             [*command, "--configfile", "config.json"],

@@ -94,7 +94,11 @@ class Cuda(Backend):
         return self.library_tools + ((f"cuda_{preset.arch}",) if is_foreign else ())
 
     def obstacle(self, preset: Preset, host: Platform, overrides: Mapping[str, Path]) -> str | None:
-        if preset.product.holds_llama and f"cuda_{preset.arch}" not in envs.by_tool() and preset.platform != host:
+        if (
+            preset.product.holds_llama
+            and f"cuda_{preset.arch}" not in envs.by_tool()
+            and preset.platform != host
+        ):
             return f"NVIDIA's runtime is not pinned for {preset.platform}, so it needs such a machine"
         return super().obstacle(preset, host, overrides)
 

@@ -71,7 +71,9 @@ def kernels(data: Bytes, start: int = 0, end: int | None = None) -> set[str]:
 
 def registered(program: Program) -> tuple[int, list[str]]:
     """How many kernels the host code registers, and those of them that the device code lacks."""
-    names = [name for section in program.named(NAMES) for name in program.content(section).split(b"\0") if name]
+    names = [
+        name for section in program.named(NAMES) for name in program.content(section).split(b"\0") if name
+    ]
     missing = {name.decode(errors="replace") for name in names}
     for section in program.named(".nv_fatbin") if names else ():
         missing -= kernels(program.data, section.offset, section.offset + section.size)

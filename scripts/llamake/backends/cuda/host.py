@@ -53,7 +53,9 @@ def detached(module: str, symbol: str) -> str:
         outside[number] = f'@"{symbol}"' if is_code else f'@"{symbol}.{text}"'
         return f"{outside[number]} = external hidden constant i8"
 
-    return re.sub(r"(?<=\s)@\d+(?=[,)\s])", lambda at: outside.get(at[0], at[0]), _CONSTANT.sub(declare, module))
+    return re.sub(
+        r"(?<=\s)@\d+(?=[,)\s])", lambda at: outside.get(at[0], at[0]), _CONSTANT.sub(declare, module)
+    )
 
 
 def main(headers: str, *arguments: str) -> int:
@@ -63,7 +65,14 @@ def main(headers: str, *arguments: str) -> int:
     as_cuda = [
         *("--cuda-host-only", "-nocudainc", "-nocudalib", "--cuda-path=/nonexistent", "-w"),
         # Any version from 9.2 on gives the calls that today's runtime expects.
-        *("-Xclang", "-target-sdk-version=12.0", "-Xclang", "-fcuda-include-gpubinary", "-Xclang", "llamake/none"),
+        *(
+            "-Xclang",
+            "-target-sdk-version=12.0",
+            "-Xclang",
+            "-fcuda-include-gpubinary",
+            "-Xclang",
+            "llamake/none",
+        ),
         *(f"-I{headers}/cuda_wrappers", "-idirafter", headers, "-idirafter", "llamake/include"),
         *("-include", "__clang_cuda_runtime_wrapper.h", "-D_ALLOW_UNSUPPORTED_LIBCPP"),
         # Later versions of clang write a template's conditions into its name, and nvcc does not.
@@ -74,7 +83,9 @@ def main(headers: str, *arguments: str) -> int:
     if status := subprocess.call([*launcher, "llamake/cu", *as_cuda, *_options(words), *as_text]):
         return status
     module.write_text(detached(module.read_text("latin-1"), code_symbol(target)), "latin-1")
-    status = subprocess.call(["llamake/cc", "-w", "-Xclang", "-disable-llvm-passes", "-c", module, "-o", target])
+    status = subprocess.call(
+        ["llamake/cc", "-w", "-Xclang", "-disable-llvm-passes", "-c", module, "-o", target]
+    )
     module.unlink()
     return status
 

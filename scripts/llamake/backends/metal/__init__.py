@@ -10,7 +10,6 @@ from llamake.matrix.lattice import Lattice
 from llamake.matrix.preset import FLAGS, Preset
 from llamake.tooling.toolchains import AppleClang, Target
 
-
 _FIRST = "m1"
 _LAST_NUMBER = 30
 """The installer's table lists the chips of each series up to this."""
@@ -66,7 +65,9 @@ class Metal(Backend):
 
     def served(self) -> dict[str, list[str]]:
         """A chip runs the binaries of earlier ones of its series, and every chip runs that of the M1."""
-        ranked = sorted(self.configs, key=lambda config: (config != _FIRST, _generation(config)), reverse=True)
+        ranked = sorted(
+            self.configs, key=lambda config: (config != _FIRST, _generation(config)), reverse=True
+        )
         chips = [f"{series}{number}" for series in "ma" for number in range(1, _LAST_NUMBER)]
         return {config: [chip for chip in chips if _runs(config, chip)] for config in ranked}
 

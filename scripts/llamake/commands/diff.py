@@ -1,0 +1,136 @@
+"""`llamake diff`."""
+
+import argparse
+import os
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from llamake.backends.devices import Launcher, NotRun
+from llamake.base.errors import LlamakeError, explain
+from llamake.matrix import products
+from llamake.matrix.preset import Preset
+from llamake.packed import unpacking
+from llamake.presets.catalog import Catalog
+from llamake.release import differences, manifest
+from llamake.smoke import comparing, placement, release_tree
+from llamake.smoke.settings import Lab, SmokeSettings
+from llamake.tooling.tools import Tools
+
+WORSE = 1
+UNTESTED = 125
+"""`git bisect run` passes over a commit with this status."""
+
+
+def _part(text: str) -> float:
+    if not 0 < (value := float(text.rstrip("%")) / (100 if text.endswith("%") else 1)) < 1:
+        raise argparse.ArgumentTypeError(f'"{text}" is no part of a whole; write one like 0.05 or 5%')
+    return value
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("old", type=Path, metavar="OLD", help="a release tree, or one version's folder of a site")
+    add("new", type=Path, metavar="NEW", help="likewise")
+    add(
+        "--bench",
+        type=Path,
+        metavar="MODEL",
+        help="also run both on this GGUF file, and exit 1 if NEW is worse",
+    )
+    add(
+        "--presets",
+        nargs="+",
+        metavar="GLOB",
+        help="which to run (default: each backend's best for this machine)",
+    )
+    add(
+        "--slowdown",
+        type=_part,
+        default=0.05,
+        metavar="PART",
+        help="the loss of speed allowed (default: 0.05)",
+    )
+    add(
+        "--perplexity",
+        type=_part,
+        default=0.02,
+        metavar="PART",
+        help="the rise in it allowed (default: 0.02)",
+    )
+    add("--pairs", type=int, default=100, metavar="N", help="the most pairs of runs (default: 100)")
+    add("--threads", type=int, default=os.cpu_count() or 1, metavar="N", help="default: every CPU")
+
+
+def run(args: argparse.Namespace) -> int:
+    try:
+        lines = differences.lines(manifest.read(args.old), manifest.read(args.new))
+        print("\n".join(lines) or "the manifests show no difference", flush=True)
+        return WORSE if args.bench and not _bench(args) else 0
+    except (LlamakeError, OSError) as error:
+        print(explain(error), file=sys.stderr)
+        return UNTESTED
+
+
+def _bench(args: argparse.Namespace) -> bool:
+    """Whether NEW is good enough."""
+    if not args.bench.is_file():
+        raise LlamakeError(f"--bench names {args.bench}, which is not a file", "give a GGUF model")
+    if args.pairs < comparing.FEWEST_PAIRS or args.threads < 1:
+        raise LlamakeError(
+            "--pairs or --threads is too small", f"give {comparing.FEWEST_PAIRS} pairs and 1 thread or more"
+        )
+    catalog, is_good = Catalog.load(), True
+    trees = [
+        release_tree.read(tree, catalog, args.presets or ["*"]).binaries for tree in (args.old, args.new)
+    ]
+    with tempfile.TemporaryDirectory(prefix="llamake-diff-") as shared:
+        lab = Lab(Tools.default(), Path(shared), args.threads, SmokeSettings(timeout=3600), catalog.lattices)
+        olds, news = (_runnable(tree, lab, is_named=bool(args.presets)) for tree in trees)
+        if not (common := [name for name in news if name in olds]):
+            raise LlamakeError(
+                "the releases share no `llama` that runs on this hardware",
+                "try --presets, or another machine",
+            )
+        for name in common:
+            old, new = (
+                comparing.Contender(
+                    unpacking.unpack(tree[preset], preset, Path(tempfile.mkdtemp(dir=shared))), launcher, lab
+                )
+                for tree, (preset, launcher) in zip(trees, (olds[name], news[name]), strict=True)
+            )
+            names = dict.fromkeys(each[name][0].name for each in (news, olds))
+            print(f"{' over '.join(names)}, on {new.launcher.device}", flush=True)
+            is_good &= _compare(old, new, args)
+    return is_good
+
+
+def _runnable(tree: dict[Preset, Path], lab: Lab, *, is_named: bool) -> dict[str, tuple[Preset, Launcher]]:
+    """Each named preset that runs here, by its name; or else each backend's best on real hardware."""
+    found = {}
+    presets = [preset for preset in tree if preset.product == products.LLAMA]
+    # The last stays: `any`, or the most features, or the newest GPU.
+    for preset in sorted(
+        presets, key=lambda each: (bool(each.variants), len(each.features), each.config.zfill(9))
+    ):
+        with suppress(NotRun):
+            launcher = placement.choose(preset, lab)
+            if is_named or (launcher.through == "native" and not launcher.software):
+                found[preset.name if is_named else preset.backend] = preset, launcher
+    return found
+
+
+def _compare(old: comparing.Contender, new: comparing.Contender, args: argparse.Namespace) -> bool:
+    before, after = (each.perplexity(args.bench) for each in (old, new))
+    # So written that a figure which is no number fails.
+    is_good = after <= before * (1 + args.perplexity)
+    print(
+        f"  perplexity  {before:.4f} to {after:.4f} ({after / before - 1:+.2%}){'' if is_good else '  WORSE'}"
+    )
+    ratios, count = comparing.speeds(old, new, args.bench, limit := 1 - args.slowdown, args.pairs)
+    for name, ratio in ratios.items():
+        print(
+            f"  {name:<12}{ratio} times the speed, in {count} pairs{'  SLOWER' if ratio.is_below(limit) else ''}"
+        )
+    return is_good and not any(ratio.is_below(limit) for ratio in ratios.values())

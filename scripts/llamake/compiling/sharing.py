@@ -1,0 +1,35 @@
+"""Shares a component's compiled files through the remote cache, as one bundle.
+
+So a new machine pays for an edit about what a warm one does. ccache reads the latest bundle, and writes the next,
+as a remote storage of its own that is a folder. It finds a file there by its content, so an old bundle does no harm.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import quote
+
+from llamake.base import archives, files, trees
+from llamake.cache.store import Store
+
+
+@contextmanager
+def compiled_files(store: Store, identity: object, scratch: Path) -> Iterator[dict[str, str]]:
+    """Yields the variables for ccache. `identity` is plain data that names the component and its tools."""
+    if not store.remote:
+        yield {}
+        return
+    key = files.data_digest(["compiled", identity])
+    old, new, bundle = scratch / "old", scratch / "new", scratch / "bundle"
+    for folder in (old, new):
+        folder.mkdir()
+    store.fetch(key)
+    if Store(store.cache).restore(key, {"bundle": bundle}):
+        archives.unpack(bundle, old)
+    # Unpacked files have the time 0, so those that ccache uses can be told from the rest.
+    places = f"file:{quote(str(old))}|read-only=true|update-mtime=true file:{quote(str(new))}"
+    yield {"CCACHE_REMOTE_STORAGE": places, "CCACHE_RESHARE": "1"}
+    used = {name: path for name, path in trees.walk(old) if path.stat().st_mtime} | dict(trees.walk(new))
+    if used and store.remote.address.write:
+        archives.pack(used, bundle)
+        store.save(key, {"bundle": bundle})

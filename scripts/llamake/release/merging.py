@@ -1,0 +1,89 @@
+"""Joins the release trees of several machines. The result does not depend on their order."""
+
+import json
+import re
+import shutil
+import tempfile
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from llamake.base import files
+from llamake.base.errors import LlamakeError
+from llamake.presets.catalog import Catalog
+from llamake.release import licences, manifest, sealing
+from llamake.release.manifest import File, Manifest
+
+
+def merge(trees: Sequence[Path], target: Path, catalog: Catalog) -> Manifest:
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise LlamakeError(
+            f"{target} exists, and is not empty", "nothing was changed; give --into a new folder"
+        )
+    releases = {tree: manifest.read(tree) for tree in trees}
+    _check_alike(releases)
+    copies: dict[str, dict[Path, File]] = defaultdict(dict)
+    for tree, release in releases.items():
+        for file in release.files:
+            file.verified(tree)
+            if file.kind not in sealing.DERIVED and file.path != licences.README:
+                copies[file.path][tree] = file
+    listed = [_joined(each) for each in copies.values()]
+    built = {sealing.preset_of(file, catalog).name for file in listed if file.preset}
+    reasons = sorted(
+        (item for release in releases.values() for item in release.skipped.items()), reverse=True
+    )
+    # Only a tree with a binary names the additions.
+    first = max(
+        releases.values(), key=lambda each: (bool(each.binaries), json.dumps(each.source.model_dump()))
+    )
+    parts = {
+        name for tree in trees for name in re.findall(r"^\S+$", (tree / licences.README).read_text(), re.M)
+    }
+
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".merging-", dir=target.parent) as aside:
+        folder = Path(aside, "tree")
+        for file in listed:
+            with files.aside(folder / file.path, executable=file.runs) as temporary:
+                shutil.copyfile(next(iter(copies[file.path])) / file.path, temporary)
+            file.verified(folder)
+        listed += sealing.written(folder, "licence", {licences.README: licences.readme(parts, copies)})
+        skipped = dict(sorted({name: why for name, why in reasons if name not in built}.items()))
+        result, sums = sealing.complete(
+            folder, first.model_copy(update={"files": listed, "skipped": skipped}), catalog
+        )
+        files.write(folder / manifest.SUMS, sums)
+        manifest.write(folder, result)
+        folder.replace(target)
+    return result
+
+
+def _check_alike(releases: dict[Path, Manifest]) -> None:
+    with_binaries = {tree: release for tree, release in releases.items() if release.binaries}
+    for what, values in {
+        "patches": {tree: each.source.patches for tree, each in releases.items()},
+        "sources": {tree: each.source.digest for tree, each in releases.items()},
+        "versions": {tree: each.version for tree, each in releases.items()},
+        "`tls` or `ui`": {
+            tree: {name: added.digest for name, added in each.additions.items()}
+            for tree, each in with_binaries.items()
+        },
+    }.items():
+        first = next(iter(values), None)
+        if other := next((tree for tree in values if first and values[tree] != values[first]), None):
+            raise LlamakeError(
+                f"{first} and {other} have different {what}", "build every tree with the same config"
+            )
+
+
+def _joined(copies: dict[Path, File]) -> File:
+    (first, one), *others = copies.items()
+    if differing := next((tree for tree, file in others if file.sha256 != one.sha256), None):
+        raise LlamakeError(
+            f"{first} and {differing} have different files under the name {one.path}",
+            "build each preset in one tree alone, or with the same tools and config in both",
+        )
+    return max(
+        copies.values(), key=lambda file: (file.smoke.weight if file.smoke else (), file.model_dump_json())
+    )
