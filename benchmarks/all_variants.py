@@ -36,7 +36,7 @@ def main() -> None:
     args = parser.parse_args()
     tools = Tools.default(**{name: path for name in ("cmake", "ninja") if (path := getattr(args, name))})
     variables = OPTIONS | {"CMAKE_MAKE_PROGRAM": str(tools.path("ninja"))}
-    configure = [
+    configure: list[str | Path] = [
         "-GNinja",
         "-S",
         args.source,
@@ -45,7 +45,7 @@ def main() -> None:
         *(f"-D{k}={v}" for k, v in variables.items()),
     ]
     subprocess.run([tools.path("cmake"), *configure], check=True, capture_output=True)
-    ninja, start = [tools.path("ninja"), "-C", args.folder], process.cpu_seconds()
+    ninja, start = [str(tools.path("ninja")), "-C", str(args.folder)], process.cpu_seconds()
 
     if args.sample:
         listed = subprocess.check_output([*ninja, "-t", "commands", "llama-app"], text=True).splitlines()

@@ -7,7 +7,6 @@ The vocabulary and the text come from the Markdown files of a folder, such as bu
 import argparse
 import re
 import socket
-import statistics
 import subprocess
 import tempfile
 import time
@@ -19,7 +18,6 @@ from pathlib import Path
 
 import gguf
 import requests
-from inference import interval
 
 from llamake.smoke import model
 
@@ -96,8 +94,7 @@ def main() -> None:
                     order = (other, ours) if number % 2 else (ours, other)
                     took = {server: seconds(f"{server}/{route}", body) for server in order}
                     ratios.append(took[other] / took[ours])
-                low, high = interval(ratios)
-                print(f"{name}: {statistics.median(ratios):.3f} ({low:.3f} to {high:.3f}) times the speed")
+                print(f"{name}: {Ratio.of(ratios)} times the speed")
 
 
 if __name__ == "__main__":

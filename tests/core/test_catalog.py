@@ -23,13 +23,30 @@ def parts(catalog, name):
     return {part.name for part in components.of(catalog.backend(catalog[name]), catalog[name])}
 
 
-def test_the_listings_equal_the_reference_but_for_the_any_presets(catalog):
+def test_the_listings_hold_the_reference(catalog):
     presets, helpers = (
         json.loads(listings.WRITERS[name](catalog)) for name in ("CMakePresets.json", "artefacts.json")
     )
+    text = (REFERENCE / "CMakePresets.json").read_text()
+    # macOS went from 15 to 26, and the CUDA probe knows one more architecture.
+    for old, new in (('"16.0"', '"26.0"'), ('100,120"', '100,120,121"'), ('100;120"', '100;120;121"')):
+        text = text.replace(old, new)
+    reference = json.loads(text)
+    names = {preset["name"] for preset in reference["configurePresets"]}
+    added = {
+        preset["name"].rpartition("-")[2] for preset in presets["buildPresets"] if preset["name"] not in names
+    }
+    assert added == {
+        "any",
+        "knxzk",
+        "krxzk",
+        "121",
+        "a18",
+        *(f"gfx{n}" for n in (950, 1031, 1103, 1150, 1152, 1153)),
+    }
     for kind in ("configurePresets", "buildPresets", "workflowPresets"):
-        presets[kind] = [preset for preset in presets[kind] if not preset["name"].endswith("-any")]
-    assert presets == json.loads((REFERENCE / "CMakePresets.json").read_text())
+        presets[kind] = [preset for preset in presets[kind] if preset["name"] in names]
+    assert presets == reference
     assert helpers == json.loads((REFERENCE / "artefacts.json").read_text())
 
 
@@ -71,7 +88,7 @@ def test_the_reference_page_has_a_row_for_each_code_and_config(catalog):
     assert "| `ylkkk` | x86_64_v3 | avx f16c fma avx2 bmi2 |" in page
     assert "| gfx906 | - |" in page
     assert "| gfx908 | rocWMMA |" in page
-    assert "| m5 | apple-m4 | 16.0 | BF16 |" in page
+    assert "| m5 | apple-m4 | 26.0 | BF16 |" in page
 
 
 def test_a_new_feature_is_an_edit_to_config_and_keeps_the_old_codes(catalog, tmp_path):
@@ -80,19 +97,19 @@ def test_a_new_feature_is_an_edit_to_config_and_keeps_the_old_codes(catalog, tmp
     assert all(grown[name].variables == preset.variables for name, preset in catalog.presets.items())
 
 
-@pytest.mark.parametrize("spelling", ["121", '"121"'])
+@pytest.mark.parametrize("spelling", ["103", '"103"'])
 def test_a_new_gpu_architecture_is_an_edit_to_config(catalog, tmp_path, spelling):
-    grown = Catalog.load(backends=edited(tmp_path, BACKENDS, "120]", f"120, {spelling}]"))
+    grown = Catalog.load(backends=edited(tmp_path, BACKENDS, "121]", f"121, {spelling}]"))
     assert grown.presets.keys() - catalog.presets.keys() == {
-        "x86_64-linux-cuda-121",
-        "aarch64-linux-cuda-121",
+        "x86_64-linux-cuda-103",
+        "aarch64-linux-cuda-103",
     }
-    assert grown["x86_64-linux-cuda-probe"].variables["LLAMA_INSTALL_PROBE_ARCHS"].endswith("120,121")
+    assert grown["x86_64-linux-cuda-probe"].variables["LLAMA_INSTALL_PROBE_ARCHS"].endswith("121,103")
 
 
 def test_globs_select_each_preset_once(catalog):
-    assert len(catalog.select(["x86_64-linux-cpu-*", "*-linux-cpu-ylkkk"])) == 31
-    assert len(catalog.select(["*"])) == 272
+    assert len(catalog.select(["x86_64-linux-cpu-*", "*-linux-cpu-ylkkk"])) == 33
+    assert len(catalog.select(["*"])) == 291
 
 
 def test_a_glob_that_matches_nothing_suggests_the_nearest(catalog):
@@ -108,5 +125,9 @@ def test_presets_share_all_that_does_not_differ(catalog):
         "ggml-vulkan-x86_64-windows-gnu"
     }
     second = parts(catalog, "x86_64-linux-cuda-80") - parts(catalog, "x86_64-linux-cuda-90")
-    assert second
-    assert all(name.startswith("ggml-cuda-") for name in second)
+    device = {f"cuda-device-80-{shard}of8" for shard in range(1, 9)}
+    assert second == {"ggml-cuda-x86_64-linux-gnu-80", *device}
+    assert parts(catalog, "x86_64-linux-cuda-80") & parts(catalog, "aarch64-linux-cuda-80") == device
+    assert parts(catalog, "x86_64-linux-cpu-any+sdk") - parts(catalog, "x86_64-linux-cuda-80") == {
+        "sdk+cpu-x86_64-linux-gnu"
+    }

@@ -42,7 +42,10 @@ def small_lattices(draw):
 @pytest.mark.parametrize("arch", REFERENCE)
 def test_the_points_are_the_reference_ones_in_order(arch):
     found = [(code, LATTICES[arch].ordered(point)) for code, point in LATTICES[arch].points.items()]
-    assert found == list(REFERENCE[arch]["points"].items())
+    # Zen 6 has AVX-512's FP16 without AMX, which the reference rules out.
+    assert [each for each in found if each[0] not in ("knxzk", "krxzk")] == list(
+        REFERENCE[arch]["points"].items()
+    )
 
 
 @given(small_lattices())
@@ -71,7 +74,7 @@ def test_the_best_fit_runs_and_no_runnable_preset_contains_it(features):
 
 @pytest.mark.parametrize(
     ("code", "fit"),
-    [("ylkkk", "ylkkk"), ("ykkkk", "qkkkk"), ("klkkk", "kkkkk"), ("knxzk", "knxrk"), (" YLKKK\r\n", "ylkkk")],
+    [("ylkkk", "ylkkk"), ("ykkkk", "qkkkk"), ("klkkk", "kkkkk"), ("klxzk", "klxrk"), (" YLKKK\r\n", "ylkkk")],
 )
 def test_select(code, fit, capsys):
     assert cli.main(["select", "--arch", "AMD64", code]) == 0

@@ -11,7 +11,7 @@ from llamake.presets.components import Kind
 
 @pytest.fixture(scope="module")
 def parts(catalog):
-    return components.by_name(catalog)
+    return components.ByName(catalog)
 
 
 @given(data=st.data(), cores=st.integers(1, 512), selected=st.integers(1, 5000))

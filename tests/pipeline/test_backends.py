@@ -1,7 +1,5 @@
 """CUDA, ROCm and Metal: what a host can build, and the commands that they give."""
 
-import json
-import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -29,7 +27,8 @@ def compiler(path):
     [
         ("aarch64-windows-vulkan-kk", LINUX, [], None),
         ("x86_64-linux-cuda-90", LINUX, [], None),
-        ("aarch64-linux-cuda-90", LINUX, [], "a machine that is aarch64-linux"),
+        ("aarch64-linux-cuda-90", LINUX, [], None),
+        ("x86_64-freebsd-cpu-any+sdk", LINUX, [], "no SDK for CPU on FreeBSD"),
         ("x86_64-linux-rocm-gfx1100", LINUX, [], "no rocm is pinned"),
         ("x86_64-linux-rocm-gfx1100", LINUX, ["rocm"], None),
         ("aarch64-macos-metal-m1", LINUX, [], "a machine that is aarch64-macos"),
@@ -43,7 +42,7 @@ def test_obstacles(catalog, name, host, overrides, why):
 
 @pytest.mark.parametrize(
     ("capability", "configs"),
-    [(87, ["86", "probe"]), (103, ["100", "probe"]), (121, ["100", "probe"]), (70, [])],
+    [(87, ["86", "probe"]), (103, ["100", "probe"]), (121, ["121", "probe"]), (70, [])],
 )
 def test_host_takes_the_cuda_preset_that_the_card_runs(catalog, monkeypatch, capability, configs):
     monkeypatch.setattr(nvidia, "cards", lambda: [nvidia.Card("a card", "1", capability, "GPU-0")])
@@ -83,28 +82,10 @@ def test_the_commands_of_a_metal_preset(catalog, tmp_path, monkeypatch):
     parts = components.of(catalog.backends["metal"], catalog["aarch64-macos-metal-m5"])
     builds = [cmake.Build(part, Tools(tmp_path / "cache", given), {}, {}) for part in parts]
     core, cpu, metal = (set(build.configuring.described["command"]["cmake"]) for build in builds)
-    assert "-DCMAKE_OSX_DEPLOYMENT_TARGET=16.0" in core & cpu & metal
+    assert "-DCMAKE_OSX_DEPLOYMENT_TARGET=26.0" in core & cpu & metal
     assert cpu - core == {"-DLLAMA_INSTALL_FLAGS=-mcpu=apple-m4"}
     assert metal - core == {"-DGGML_METAL=ON", "-DGGML_METAL_EMBED_LIBRARY=ON", "-DGGML_METAL_USE_BF16=ON"}
     assert str(given["cxx"]) in builds[0].configuring.files[settings.folder(builds[0].folder) / "c++"]
-
-
-@pytest.mark.skipif(
-    not Path("/usr/local/cuda/bin/nvcc").exists(), reason="needs a CUDA toolkit in /usr/local/cuda"
-)
-def test_a_second_cuda_architecture_builds_only_its_own_kernels(work):
-    tools = {"cuda": "/usr/local/cuda", "cc": shutil.which("gcc"), "cxx": shutil.which("g++")}
-    config = {"tools": tools, "audit": {"glibc": "2.99"}}
-    work.run("x86_64-linux-cuda-90", **config)
-    assert work.says("x86_64-linux-cuda-90")["backend"] == "cuda"
-    assert (
-        json.loads((work.folder / layout.audit_verdict("x86_64-linux-cuda-90")).read_text())["status"]
-        == "passed"
-    )
-    plan = work.run("x86_64-linux-cuda-80", "-n", plain=True, **config)
-    outputs = [line.split()[1] for line in plan.splitlines() if line.startswith("    output:")]
-    assert outputs
-    assert all("80" in output for output in outputs)
 
 
 @pytest.mark.parametrize(

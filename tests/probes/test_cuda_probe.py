@@ -28,12 +28,32 @@ def probe(probes):
         "11.0": "100",
         "12.0": "120",
         # 120 is compiled as 120a, which runs on 12.0 alone.
-        "12.1": "100",
+        "12.1": "121",
+        "12.2": "100",
         "13.0": "100",
     }.items(),
 )
 def test_the_architecture_is_one_that_the_gpu_can_run(probe, gpu, architecture):
     assert probe.choice(gpu) == architecture
+
+
+@pytest.mark.parametrize(
+    ("driver", "gpu", "needed"),
+    [("12020", "8.9", "12.4"), ("12020", "11.0", "12.9"), ("12080", "11.0", "12.9")],
+)
+def test_a_driver_that_cannot_load_the_kernels_or_their_ptx(probe, driver, gpu, needed):
+    assert f"needs a driver for CUDA {needed} or later" in probe.refusal(gpu, DRIVER=driver)
+    assert probe.run("8.9", DRIVER="12040").stdout == "89\n"
+
+
+def test_a_card_that_the_binary_does_not_run_on_is_named(probe):
+    result = probe.run("8.9", "6.1")
+    assert (
+        result.stdout == "89\n"
+        and "device 1 (GPU 1)" in result.stderr
+        and "CUDA_VISIBLE_DEVICES" in result.stderr
+    )
+    assert not probe.run("8.9", "8.6").stderr
 
 
 @pytest.mark.parametrize("gpu", ["7.0", "6.1"])

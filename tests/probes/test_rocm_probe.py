@@ -66,3 +66,8 @@ def test_an_older_runtime_tells_less(probe):
 )
 def test_errors(probe, fault, cause):
     assert cause in probe.refusal(LARGE, FAIL=fault)
+
+
+def test_a_discrete_card_goes_before_an_apu_with_more_memory(probe):
+    result = probe.run("1 gfx1103 32768 1", "1 gfx1100 24576 0")
+    assert result.stdout == "gfx1100\n" and "HIP_VISIBLE_DEVICES" in result.stderr

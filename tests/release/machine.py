@@ -1,23 +1,28 @@
-"""A user's machine for install.sh: an ordinary user, a chosen set of programs, and a web server."""
+"""A user's machine for the installers: an ordinary user, a chosen set of programs, and a web server."""
 
 import functools
 import os
 import pwd
+import signal
 import subprocess
 import threading
 from contextlib import contextmanager
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 from llamake.base import files
+from llamake.release.installer import SCRIPT
+from llamake.tooling.tools import Tools
 from machinery import need
 from release.stand_ins import script
 
 BASICS = ["cat", "chmod", "cut", "dirname", "grep", "mkdir", "mktemp", "mv", "rm", "sed", "tail", "tr"]
+BASICS += ["find", "rmdir", "sleep", "sort", "tar", "wc"]
 UNAME = 'case $1 in -m) echo "${MACHINE:-x86_64}" ;; -s) echo "${SYSTEM:-Linux}" ;; esac'
 SYSCTL = 'case $2 in hw.optional.arm64) echo 1 ;; *) echo "$CHIP" ;; esac'
 # FreeBSD's programs, as far as the script uses them.
 BSD = {
-    "fetch": '[ "$1 $2 $4" = "-q -T -o" ] && exec {curl} -fsS -o "$5" "$6"',
+    "fetch": '[ "$1 $2 $3" = "-q -r -o" ] && exec {curl} -fsS -o "$4" "$5"',
     "sha256": "[ $# = 0 ] && {sha256sum} | cut -c 1-64",
 }
 
@@ -43,16 +48,22 @@ class Machine:
             self._user = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
             os.chown(self.home, nobody.pw_uid, nobody.pw_gid)
 
-    def run(self, *command, stdin="", **environment):
-        return subprocess.run(
+    def run(self, *command, stdin="", killed_after=None, **environment):
+        with subprocess.Popen(
             command,
             env={"PATH": str(self.path), "HOME": str(self.home)} | environment,
             cwd=self.home,
-            input=stdin,
-            capture_output=True,
+            **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE),
             text=True,
+            start_new_session=True,
             **self._user,
-        )
+        ) as child:
+            try:
+                printed = child.communicate(stdin, killed_after)
+            except subprocess.TimeoutExpired:
+                os.killpg(child.pid, signal.SIGKILL)
+                printed = child.communicate()
+        return subprocess.CompletedProcess(command, child.returncode, *printed)
 
     def install(self, installer, origin, *arguments, **environment):
         return self.run("sh", installer, "--from", origin, "--prefix", self.prefix, *arguments, **environment)
@@ -63,14 +74,54 @@ class Machine:
         return self.run(self.prefix / "bin" / name).stdout.strip()
 
 
+class Windows(Machine):
+    """With Git's shell or with PowerShell. It answers to the same tests with either."""
+
+    def __init__(self, folder, suffix, runner="/bin/sh"):
+        super().__init__(folder, programs=("curl", "sha256sum", "ssh-keygen", "unzip"))
+        self._suffix, self._user, self._runner = suffix, {}, runner
+
+    def start(self, installer, *arguments, **environment):
+        if self._suffix == ".sh":
+            return self.run("sh", installer, *arguments, **{"SYSTEM": "MINGW64_NT-10.0"} | environment)
+        windows = {"PROCESSOR_ARCHITECTURE": "AMD64", "LLAMA_INSTALL_RUNNER": self._runner}
+        windows |= {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
+        command = [Tools.default().path("pwsh"), "-NoProfile", "-File", installer.with_suffix(".ps1")]
+        return self.run(*command, *arguments, **windows | environment)
+
+    def install(self, origin, *arguments, **environment):
+        return self.start(SCRIPT, "--from", origin, "--prefix", self.prefix, *arguments, **environment)
+
+    def installed(self, name="llama.exe"):
+        return self.run("sh", self.prefix / "bin" / name).stdout.strip()
+
+
 class _Handler(SimpleHTTPRequestHandler):
     def do_GET(self):
+        self.server.asked.append((self.path, self.headers["Range"]))
         fault = next((fault for name, fault in self.server.faults.items() if self.path.endswith(name)), None)
         if not fault:
             return super().do_GET()
-        status, body, length = fault
+        if fault == "stall":
+            self._answer(200, b"", 99)
+            return self.server.ending.wait(30)
+        if fault == "break":
+            return self._break()
+        self._answer(*fault)
+
+    def _break(self):
+        """The connection breaks in the middle, unless the request is for the rest."""
+        body = Path(self.translate_path(self.path)).read_bytes()
+        if not self.headers["Range"]:
+            return self._answer(200, body[: len(body) // 2], len(body))
+        start = int(self.headers["Range"].removeprefix("bytes=").rstrip("-"))
+        self._answer(206, body[start:], len(body) - start, f"bytes {start}-{len(body) - 1}/{len(body)}")
+
+    def _answer(self, status, body, length, part=None):
         self.send_response(status)
         self.send_header("Content-Length", str(length))
+        if part:
+            self.send_header("Content-Range", part)
         self.end_headers()
         self.wfile.write(body)
 
@@ -79,12 +130,13 @@ class _Handler(SimpleHTTPRequestHandler):
 
 
 @contextmanager
-def serving(folder, **faults):
-    """A fault is a status, a body and a stated length, for the paths that end in its name."""
+def serving(folder, asked=None, **faults):
+    """A fault is for the paths that end in its name: "stall", "break", or a status, a body and a length."""
     with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(_Handler, directory=folder)) as server:
-        server.faults = faults
+        server.faults, server.asked, server.ending = faults, [] if asked is None else asked, threading.Event()
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
+            server.ending.set()
             server.shutdown()

@@ -3,13 +3,16 @@
 import contextlib
 import json
 from functools import cache
+from pathlib import Path
+from unittest import mock
 
-from llamake.base import files, layout
+from llamake.base import archives, files, layout
 from llamake.graph.job import Job
 from llamake.matrix import helpers
 from llamake.presets import catalog
 from llamake.shaders import table
 from llamake.steps.release import release
+from llamake.tooling.tools import Tools
 from machinery import write_run
 
 # What they answer comes from the environment, so that one release serves many machines.
@@ -21,17 +24,21 @@ PROGRAMS = {
         echo "${backend}_GPU"
     """,
     "llama": """
-        [ "$*" = 'cli --list-devices' ] || {{ echo {name} {mark}; exit; }}
-        case "${{{backend}_FAULT-}}" in
-        crash) echo 'cannot load the library' >&2; exit 127 ;;
-        blind) printf 'Available devices:\\n  (none)\\n' ;;
-        *) printf 'Available devices:\\n  {device}0: A GPU (8 MiB, 8 MiB free)\\n' ;;
+        [ $# != 0 ] || {{ echo {name} {mark}; exit; }}
+        case "${{{backend}_FAULT-}} $*" in
+        crash*) echo 'cannot load the library' >&2; exit 127 ;;
+        blind*--list-devices) printf 'Available devices:\\n  (none)\\n' ;;
+        *--list-devices) printf 'Available devices:\\n  {device}0: A GPU (8 MiB, 8 MiB free)\\n' ;;
+        abort*) echo 'no kernel image is available' >&2; exit 134 ;;
+        wrong*) echo compxxxx ;;
+        *trial.gguf) echo computed ;;
         esac
     """,
 }
 DEVICES = {"cpu": "BLAS", "vulkan": "Vulkan", "cuda": "CUDA", "rocm": "ROCm", "metal": "MTL"}
 SOURCE = {
     "LICENSE": "llama's licence",
+    "vendor/cpp-httplib/httplib.h": '#define CPPHTTPLIB_VERSION "0.9.1"\n',
     "vendor/http/LICENSE": "http's licence",
     "vendor/image/image.h": "/* how to call it */\nint load();\n/* Copyright 2020 Image */\n",
 }
@@ -60,7 +67,7 @@ def stored(content):
 
 def prepare(folder, patterns, mark="", skipped=None, **keys):
     """Write every input of the step. A `llama` stand-in prints its preset and `mark`."""
-    presets = the_catalog().select(patterns)
+    presets = the_catalog().releasing(the_catalog().select(patterns), keys.get("products", ["llama"]))
     for name, text in SOURCE.items():
         files.write(folder / layout.SOURCE / name, text)
     origin = {"git": "https://me:secret@example.org/llama.git", "rev": "b1"}
@@ -90,13 +97,15 @@ def _binary(folder, preset, mark):
         )
     )
     files.write(folder / preset.output, stored(binary))
+    if preset.product.is_library:
+        _bundle(folder, preset, binary)
     verdict = {"format": 1, "preset": preset.name, "status": "passed"}
     needs = {"libraries": ["libc.so.6"], "glibc": "2.28"}
     audit = {"sha256": files.digest(binary), "needs": needs, "notes": []}
     files.write_json(folder / layout.audit_verdict(preset.name), verdict | audit)
     if preset.product.holds_llama:
         smoke = {
-            "sha256": files.digest(stored(binary)),
+            "sha256": files.file_digest(folder / preset.output),
             "reason": "",
             "device": folder.name,
             "software": False,
@@ -104,13 +113,40 @@ def _binary(folder, preset, mark):
         files.write_json(folder / layout.smoke_verdict(preset.name), verdict | smoke)
 
 
+def _bundle(folder, preset, binary):
+    """The script serves as both the library and its trial program."""
+    system, target = preset.platform.system, folder / preset.output
+    files.write(folder / "script", binary, executable=True)
+    members = {
+        str(name(system)): folder / "script" for name in (preset.product.program, preset.product.audited_file)
+    }
+    if target.suffix == ".zip":
+        archives.pack_zip(members, target)
+    else:
+        archives.pack(members, target)
+        files.write(target, stored(target.read_bytes()))
+
+
 def amend(path, **changes):
     files.write_json(path, json.loads(path.read_bytes()) | changes)
 
 
+def _version(tools, name, real=Tools.version):
+    return real(tools, name) if name in tools.overrides else "1"
+
+
+def _path(tools, name):
+    return tools.overrides.get(name, Path("absent"))
+
+
 def seal(folder):
     """Run the step, and return the release tree."""
-    with contextlib.chdir(folder):
+    # A release of any presets, whether or not this host has their tools.
+    with (
+        contextlib.chdir(folder),
+        mock.patch.object(Tools, "version", _version),
+        mock.patch.object(Tools, "path", _path),
+    ):
         release(Job("release"))
     return folder / layout.OUTPUT
 

@@ -20,7 +20,7 @@ def test_every_possible_cpu_gets_a_preset_that_it_can_run_and_none_is_better(arc
 
 
 @pytest.mark.parametrize(
-    ("code", "best"), [("ylkkk", "ylkkk"), ("ykkkk", "qkkkk"), ("klkkk", "kkkkk"), ("knxzk", "knxrk")]
+    ("code", "best"), [("ylkkk", "ylkkk"), ("ykkkk", "qkkkk"), ("klkkk", "kkkkk"), ("klxzk", "klxrk")]
 )
 def test_select_on_cpus_outside_the_lattice(capsys, code, best):
     assert cli.main(["select", "--arch", "x86_64", code]) == 0

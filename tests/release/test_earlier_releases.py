@@ -14,7 +14,7 @@ from llamake.fetch.origins import Origin
 from llamake.presets.catalog import Catalog
 from llamake.release import installer
 from llamake.smoke import release_tree
-from release import test_installer
+from release.stand_ins import make
 
 
 @pytest.fixture
@@ -51,5 +51,5 @@ def test_its_release_tree(released, tmp_path):
 
 
 def test_its_installer_takes_a_release_of_today(released, tmp_path):
-    tree = test_installer.make(tmp_path / "today", ["x86_64-linux-cuda-86", "x86_64-linux-cuda-probe"])
+    tree = make(tmp_path / "today", ["x86_64-linux-cuda-86", "x86_64-linux-cuda-probe"])
     assert "x86_64-linux-cuda-86" in install(released / "tree/install.sh", tree, tmp_path / "prefix")

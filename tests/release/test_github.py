@@ -1,18 +1,16 @@
-import json
 import re
 import shlex
 import subprocess
-from pathlib import Path
 
 import pytest
 import yaml
 
 from llamake import cli
 from llamake.base import files, layout
+from llamake.presets.catalog import Catalog
 from llamake.tooling.tools import Tools
 
 EXAMPLE = layout.WORKFLOW / "docs" / "examples" / "release.yml"
-REFERENCE = Path(__file__).parents[1] / "reference" / "CMakePresets.json"
 WORKFLOW = """\
 # Nächtliche Builds 🦙
 name: 'Release'
@@ -93,7 +91,7 @@ def test_there_is_a_job_for_each_group_and_every_preset_is_in_one(tmp_path):
     assert len(built) == 14
     assert jobs["release"]["needs"] == ["init", *sorted(built, key=jobs["release"]["needs"].index), "docs"]
     listed = [name for job in built.values() for name in job["strategy"]["matrix"]["filter"]]
-    assert sorted(listed) == sorted(p["name"] for p in json.loads(REFERENCE.read_bytes())["workflowPresets"])
+    assert sorted(listed) == sorted(name for name in Catalog.load().presets if not name.endswith("-any"))
     assert built["aarch64-macos-metal"] == {
         "name": "${{ matrix.filter }}",
         "needs": ["init"],
@@ -132,7 +130,7 @@ def test_of_a_job_that_is_there_only_the_matrix_changes(tmp_path, strategy):
     old, new = (
         yaml.safe_load(text)["jobs"]["x86_64-linux-cpu"] for text in (before, rewritten(tmp_path, before))
     )
-    assert len(new["strategy"]["matrix"].pop("filter")) == 30
+    assert len(new["strategy"]["matrix"].pop("filter")) == 32
     assert new == old | {"strategy": {"matrix": {}} | old.get("strategy", {})}
 
 

@@ -1,44 +1,20 @@
 import random
-import shutil
 import subprocess
-import tempfile
-from pathlib import Path
-from unittest import mock
+import time
 
 import pytest
 
 from llamake import cli
+from llamake.base import files
 from llamake.release import installer, site
-from llamake.tooling.tools import Tools
 from machinery import need
 from release import stand_ins
 from release.machine import Machine, serving
-from release.stand_ins import the_catalog
+from release.stand_ins import make, the_catalog
 
 LINUX = "x86_64-linux-"
 SMALL = [f"{LINUX}cpu-kkkkk", f"{LINUX}cpu-ylkkk", f"{LINUX}vulkan-ylkkk", f"{LINUX}vulkan-probe"]
 EVERY_GPU = {"CUDA_GPU": "90", "ROCM_GPU": "gfx1100", "VULKAN_GPU": ""}
-
-
-def make(folder, patterns, **keys):
-    """A release of any presets, whether or not this host has their tools."""
-    with mock.patch.object(Tools, "version", return_value="1"):
-        return stand_ins.make(folder, patterns, **keys)
-
-
-@pytest.fixture(scope="module")
-def shared():
-    """pytest's own folders are closed to other users."""
-    with tempfile.TemporaryDirectory(prefix="llamake test ") as name:
-        Path(name).chmod(0o755)
-        shutil.copy(installer.SCRIPT, name)
-        yield Path(name)
-
-
-@pytest.fixture
-def folder(shared):
-    (path := Path(tempfile.mkdtemp(dir=shared))).chmod(0o755)
-    return path
 
 
 @pytest.fixture
@@ -54,7 +30,7 @@ def sh(shared):
 @pytest.fixture(scope="module")
 def whole(shared):
     return make(
-        shared / "whole", [name for name, preset in the_catalog().presets.items() if not preset.variants]
+        shared / "whole", [name for name, preset in the_catalog().presets.items() if preset.config != "any"]
     )
 
 
@@ -141,9 +117,9 @@ def test_a_damaged_download_exits_111_and_leaves_the_earlier_install(machine, sh
 
 
 def test_a_cpu_that_has_no_preset_of_its_own(machine, sh, whole):
-    """Zen 6."""
-    assert machine.install(sh, whole, CPU_CODE="knxzk").returncode == 0
-    assert machine.installed() == f"{LINUX}cpu-knxrk"
+    """Zen 6, with AVX-VNNI masked by a hypervisor."""
+    assert machine.install(sh, whole, CPU_CODE="klxzk").returncode == 0
+    assert machine.installed() == f"{LINUX}cpu-klxrk"
 
 
 def test_any_is_taken_unless_the_release_has_a_closer_fit_than_it_holds(machine, folder, sh):
@@ -195,7 +171,7 @@ def test_it_chooses_among_what_the_release_has(machine, folder, sh):
         (EVERY_GPU | {"SKIP_CUDA": "1", "SKIP_ROCM": "yes"}, "vulkan-ylkkk", ["rocm: SKIP_ROCM is set"]),
         ({"VULKAN_GPU": "", "SKIP_VULKAN": "1"}, "cpu-ylkkk", ["vulkan: SKIP_VULKAN is set"]),
         ({}, "cpu-ylkkk", ["no CUDA driver", "no ROCM driver", "no VULKAN driver"]),
-        ({"ROCM_GPU": "gfx1103", "VULKAN_GPU": ""}, "vulkan-ylkkk", ["no binary for gfx1103"]),
+        ({"ROCM_GPU": "gfx1012", "VULKAN_GPU": ""}, "vulkan-ylkkk", ["no binary for gfx1012"]),
         (
             EVERY_GPU | {"CUDA_FAULT": "crash", "ROCM_FAULT": "blind", "VULKAN_FAULT": "blind"},
             "cpu-ylkkk",
@@ -216,13 +192,13 @@ def test_a_binary_that_does_not_start_replaces_nothing(machine, sh, www):
     assert machine.installed().endswith("b1")
 
 
-def test_a_release_with_some_gpu_presets(machine, folder, sh):
-    names = ["cuda-80", "cuda-86", "cuda-120", "cuda-probe", "rocm-gfx1100", "vulkan-kkkkk"]
+def test_a_release_with_some_gpu_presets_brings_their_probes(machine, folder, sh):
+    names = ["cuda-80", "cuda-86", "cuda-120", "rocm-gfx1100", "vulkan-kkkkk"]
     tree = make(folder / "some", [LINUX + name for name in names])
     for gpu, expected in [("89", "cuda-86"), ("120", "cuda-120"), ("100", "cuda-86"), ("75", "vulkan-kkkkk")]:
         result = machine.install(sh, tree, CUDA_GPU=gpu)
         assert machine.installed() == LINUX + expected
-    assert "rocm: the release has no probe" in result.stderr
+    assert "rocm: the probe ended" in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -230,7 +206,9 @@ def test_a_release_with_some_gpu_presets(machine, folder, sh):
     [
         ({"SYSTEM": "Darwin", "MACHINE": "arm64", "CHIP": "Apple M3 Pro"}, "aarch64-macos-metal-m3"),
         ({"SYSTEM": "Darwin", "MACHINE": "x86_64", "CHIP": "Apple M10"}, "aarch64-macos-metal-m5"),
-        ({"SYSTEM": "Darwin", "MACHINE": "arm64", "CHIP": "Apple A18 Pro"}, "aarch64-macos-metal-m1"),
+        ({"SYSTEM": "Darwin", "MACHINE": "arm64", "CHIP": "Apple A18 Pro"}, "aarch64-macos-metal-a18"),
+        ({"SYSTEM": "Darwin", "MACHINE": "arm64", "CHIP": "Apple A12Z"}, "aarch64-macos-metal-m1"),
+        ({"SYSTEM": "MINGW64_NT-10.0-26200-ARM64", "CPU_CODE": "qk"}, "aarch64-windows-cpu-qk"),
         ({"SYSTEM": "FreeBSD", "MACHINE": "amd64"}, "x86_64-freebsd-cpu-ylkkk"),
         (
             {"SYSTEM": "MINGW64_NT-10.0", "CPU_CODE": "ylkkk\r", "VULKAN_GPU": ""},
@@ -264,3 +242,38 @@ def test_each_refusal_names_its_cause(machine, sh, www, arguments, environment, 
 def test_nothing_is_installed_unchecked(folder, sh, www):
     result = Machine(folder, programs=[]).install(sh, www)
     assert result.returncode == 111 and "install sha256sum" in result.stderr
+
+
+def test_a_download_program_that_cannot_do_its_job_gives_way_to_another(folder, sh, www):
+    machine = Machine(folder, programs=["wget", "sha256sum"])
+    files.write(
+        machine.path / "curl",
+        stand_ins.script("echo 'curl: (23) Failure writing' >&2; exit 23"),
+        executable=True,
+    )
+    with serving(www) as address:
+        assert machine.install(sh, address).returncode == 0
+        (machine.path / "wget").unlink()
+        assert "Failure writing" in machine.install(sh, address).stderr
+
+
+def test_a_stall_under_busybox(folder, sh, www):
+    machine = Machine(folder, "busybox", ["wget", "sha256sum"])
+    with serving(www, **{"llama-app.zst": "stall"}) as address:
+        result = machine.install(sh, address, LLAMA_INSTALL_TIMEOUT="1")
+    assert result.returncode == 111 and "no data for 1 s" in result.stderr
+
+
+def test_killed_at_any_moment_it_leaves_the_old_program_or_the_new(machine, sh, www):
+    chance, start = random.Random(5), time.monotonic()
+    machine.install(sh, www / "b1")
+    whole_s, found = time.monotonic() - start, set()
+    for _ in range(50):
+        before = machine.run(machine.prefix / "bin/llama").stdout
+        machine.install(
+            sh, www / ("b2" if "b1" in before else "b1"), killed_after=chance.uniform(0, 1.3 * whole_s)
+        )
+        found.add((after := machine.run(machine.prefix / "bin/llama").stdout.split()[-1], after in before))
+    assert {version for version, _ in found} <= {"b1", "b2"} and any(is_same for _, is_same in found)
+    assert machine.install(sh, www).returncode == 0 and machine.installed().endswith("b2")
+    assert machine.install(sh, www, "--uninstall").returncode == 0 and not machine.prefix.exists()

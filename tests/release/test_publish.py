@@ -13,6 +13,10 @@ CPU = "x86_64-linux-cpu-kkkkk"
 PACKED = "x86_64/linux/cpu/kkkkk/llama-app.zst"
 
 
+def published(tree):
+    return {name: digest for name, digest in trees.index(tree).items() if name != "release.txt"}
+
+
 @pytest.fixture
 def first(tmp_path):
     return make(tmp_path / "first", [CPU], mark="first")
@@ -32,9 +36,9 @@ def test_only_what_the_manifest_lists_is_published(first, folder):
     expected = trees.index(first)
     (first / "x86_64/linux/left-over").write_text("from an earlier selection")
     assert cli.main(["publish", str(first), str(folder), "--version", "b1"]) == 0
-    assert trees.index(folder / "b1") == expected
+    assert published(folder / "b1") == expected
     assert sorted(path.name for path in folder.iterdir()) == ["b1", "latest"]
-    assert (folder / "latest").read_text() == "b1\n"
+    assert (folder / "latest").read_text() == "b1"
 
 
 def test_a_web_server_can_read_it_whatever_the_umask(first, folder):
@@ -63,11 +67,11 @@ def test_publishing_a_version_again_moves_only_latest(first, second, folder):
     site.publish(second, folder, "b2")
     inode = (folder / "b1" / PACKED).stat().st_ino
     site.publish(first, folder, "b1")
-    assert (folder / "latest").read_text() == "b1\n" and (folder / "b1" / PACKED).stat().st_ino == inode
+    assert (folder / "latest").read_text() == "b1" and (folder / "b1" / PACKED).stat().st_ino == inode
     (folder / "b2" / PACKED).write_text("rot")
     with pytest.raises(LlamakeError, match="published copy is damaged"):
         site.publish(second, folder, "b2")
-    assert (folder / "latest").read_text() == "b1\n"
+    assert (folder / "latest").read_text() == "b1"
 
 
 @pytest.mark.parametrize(
@@ -90,7 +94,23 @@ def test_a_damaged_or_unfinished_release_is_refused(first, folder, capsys, fault
 
 
 @pytest.mark.parametrize(
-    "name", ["", ".", "..", "../b1", "a/b", "Latest", "-x", "b 1", "b1\n", "b1.", "é", "b" * 101]
+    "name",
+    [
+        "",
+        ".",
+        "..",
+        "../b1",
+        "a/b",
+        "Latest",
+        "-x",
+        "b 1",
+        "b1\n",
+        "Manifest.json",
+        "SHA256SUMS",
+        "b1.",
+        "é",
+        "b" * 101,
+    ],
 )
 def test_an_unsafe_version_is_refused(tmp_path, folder, name):
     with pytest.raises(LlamakeError, match="cannot name a version"):
@@ -112,7 +132,7 @@ def test_a_full_disk_leaves_the_site_as_it_was(first, second, folder, monkeypatc
 
     monkeypatch.setattr(os, "fsync", fsync)
     assert cli.main(["publish", str(second), str(folder), "--version", "b2"]) == 1
-    assert sorted(folder.rglob("*")) == before and (folder / "latest").read_text() == "b1\n"
+    assert sorted(folder.rglob("*")) == before and (folder / "latest").read_text() == "b1"
 
 
 def test_of_two_publishers_of_one_version_one_wins_whole(first, second, folder):
@@ -120,12 +140,12 @@ def test_of_two_publishers_of_one_version_one_wins_whole(first, second, folder):
         runs = {tree: pool.submit(site.publish, tree, folder, "b1") for tree in (first, second)}
     (winner,) = [tree for tree, run in runs.items() if not run.exception()]
     assert any(isinstance(run.exception(), LlamakeError) for run in runs.values())
-    assert trees.index(folder / "b1") == trees.index(winner)
+    assert published(folder / "b1") == trees.index(winner)
 
 
 @pytest.mark.parametrize("form", ["file", "link", "folder"])
 def test_a_latest_of_the_users_is_not_replaced(first, folder, form):
-    files.write(folder / {"file": "latest", "link": "mine", "folder": "latest/mine"}[form], "v1\n")
+    files.write(folder / {"file": "latest", "link": "mine", "folder": "latest/mine"}[form], "v1")
     if form == "link":
         (folder / "latest").symlink_to("mine")
     before = trees.index(folder)
@@ -140,3 +160,37 @@ def test_what_a_killed_publisher_left_is_cleared_but_not_what_a_live_one_holds(f
     with files.locked(folder / ".publishing-live/lock"):
         site.publish(first, folder, "b1")
     assert {path.name for path in folder.glob(".*")} == {".publishing-live", ".publishing-notes"}
+
+
+def command(*words):
+    return cli.main(["publish", *map(str, words)])
+
+
+def test_warnings_of_what_is_left_out(first, folder, tmp_path, capsys):
+    both = make(tmp_path / "both", [CPU, "x86_64-linux-cpu-ylkkk"], version="b7")
+    assert command(both, folder) == 0 and site.latest(folder) == "b7"
+    files.write(first / "x86_64/linux/cpu/any/llama-app.zst", "from an earlier selection")
+    assert command(first, folder, "--version", "b8") == 0
+    said = capsys.readouterr().err
+    assert "does not list x86_64/linux/cpu/any" in said and "b7 has x86_64/linux/cpu/ylkkk" in said
+
+
+def test_staging_promoting_listing_and_withdrawing(first, second, folder, capsys):
+    assert (
+        command(first, folder, "--version", "b1")
+        == command(second, folder, "--version", "b2", "--stage")
+        == 0
+    )
+    capsys.readouterr()
+    assert command(folder, "--list") == 0
+    assert [line.split()[:2] for line in capsys.readouterr().out.splitlines()] == [
+        ["b1", "latest"],
+        ["b2", "staged"],
+    ]
+    assert command(folder, "--withdraw", "b1") == command(folder, "--promote", "b3") == 1
+    assert command(folder, "--promote", "b2") == 0 and site.latest(folder) == "b2"
+    files.write(folder / "b1/notes", "mine")
+    assert command(folder, "--withdraw", "b1") == 1
+    (folder / "b1/notes").unlink()
+    assert command(folder, "--withdraw", "b1") == 0
+    assert sorted(path.name for path in folder.iterdir()) == ["b2", "latest"]

@@ -1,5 +1,6 @@
 """Real binaries, from the release tree that LLAMAKE_TEST_RELEASE names."""
 
+import subprocess
 from dataclasses import replace
 
 import gguf
@@ -9,6 +10,7 @@ import pytest
 from llamake.backends.devices import NotRun
 from llamake.backends.vulkan import devices
 from llamake.matrix.platforms import Platform
+from llamake.release import manifest
 from llamake.smoke import level2, model, placement
 from llamake.smoke.reference import Model
 from llamake.smoke.settings import QUANTISATIONS, Lab, SmokeSettings
@@ -96,3 +98,10 @@ def test_the_reference_knows_each_architecture(judge, prepared, tmp_path, archit
         f"{Platform.here()}-cpu-*", model=tmp_path / "own.gguf", quantisations=["F16"], tolerance=0.05
     )
     assert_passed(verdict, ["F16"])
+
+
+def test_the_installer_takes_the_real_binary_after_its_trial(real_release, tmp_path):
+    command = ["sh", real_release / "install.sh", "--prefix", tmp_path]
+    for product in {file.product for file in manifest.read(real_release).binaries}:
+        result = subprocess.run([*command, "--product", product], capture_output=True, text=True)
+        assert result.stdout.startswith("installed ") and "only started" not in result.stderr, result.stderr

@@ -30,7 +30,7 @@ def names_file(binary: Path, link_map: Path) -> tuple[Path, bytes] | None:
         strings.extend(name.encode() + b"\0")
         return len(strings) - len(name.encode()) - 1
 
-    # Each section keeps its address and size, by which gdb lays the names over the binary, and loses its content.
+    # Each section loses its content. By its address and size, gdb lays the names over the binary.
     table = [bytes(_SECTION.size)] + [
         _SECTION.pack(
             *(text(each.name), _NOTE if each is note else _NOBITS, each["sh_flags"], each["sh_addr"]),

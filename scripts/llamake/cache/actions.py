@@ -147,7 +147,7 @@ class Runner:
         return result
 
     def _read_lists(self, action: Action, seen: list[list[str]]) -> Iterator[list[str]]:
-        """The sets of files that this action has been seen to read, the latest first. Each is added to `seen`.
+        """The sets of files that this action has been seen to read, the latest first. Each joins `seen`.
 
         They only say which keys to try. So losing one, as when two runs write at once, costs time alone.
         """

@@ -90,7 +90,7 @@ def _bench(args: argparse.Namespace) -> bool:
         olds, news = (_runnable(tree, lab, is_named=bool(args.presets)) for tree in trees)
         if not (common := [name for name in news if name in olds]):
             raise LlamakeError(
-                "the releases share no `llama` that runs on this hardware",
+                "no `llama` of both releases runs here",
                 "try --presets, or another machine",
             )
         for name in common:

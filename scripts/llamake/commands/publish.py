@@ -69,6 +69,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _check_passed(release: Manifest, globs: list[str], *, on_hardware: bool) -> None:
+    where = " on real hardware" if on_hardware else ""
     for glob in (part.strip().lower() for each in globs for part in each.split(",")):
         if not (named := [file for file in release.binaries if fnmatchcase(file.preset or "", glob)]):
             raise LlamakeError(f'the release has no preset that "{glob}" matches', "nothing was published")
@@ -76,7 +77,7 @@ def _check_passed(release: Manifest, globs: list[str], *, on_hardware: bool) -> 
         passed = [file for file in passed if not (on_hardware and file.smoke and file.smoke.software)]
         if lacking := [file.path for file in named if file not in passed]:
             raise LlamakeError(
-                f"no smoke test has passed{' on real hardware' if on_hardware else ''} for {words.some(lacking)}",
+                f"no smoke test has passed{where} for {words.some(lacking)}",
                 "nothing was published; run `llamake smoke TREE --record` on a machine that has it",
             )
 

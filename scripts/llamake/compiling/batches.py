@@ -79,7 +79,12 @@ def read(path: Path) -> Source | None:
                 functions |= {found[1]} if found[2] == "(" else set()
     except ValueError:
         return None
-    names = map(frozenset, (re.findall(r"\w+", code), functions, private, namespaces))
+    names = (
+        frozenset(re.findall(r"\w+", code)),
+        frozenset(functions),
+        frozenset(private),
+        frozenset(namespaces),
+    )
     return Source(path, len(text), *names, tuple(dict.fromkeys(macros)))
 
 

@@ -1,7 +1,7 @@
 """Shares a component's compiled files through the remote cache, as one bundle.
 
-So a new machine pays for an edit about what a warm one does. ccache reads the latest bundle, and writes the next,
-as a remote storage of its own that is a folder. It finds a file there by its content, so an old bundle does no harm.
+So a new machine pays for an edit about what a warm one does. ccache reads the latest bundle and writes the
+next as folders, which it calls remote storage. It finds a file by its content, so an old bundle does no harm.
 """
 
 from collections.abc import Iterator

@@ -97,7 +97,7 @@ class Config(Strict):
         Address | None, BeforeValidator(_address, json_schema_input_type=str | Address)
     ] = Field(
         None,
-        description="a server behind that folder: an `http(s)://` or `s3://` address, or `{url, write: false}`",
+        description="a server behind it: an `http(s)://` or `s3://` address, or `{url, write: false}`",
     )
     tools: dict[Word, UserPath] = Field(
         default_factory=dict, description="your own tools in place of the pinned ones, by name and path"

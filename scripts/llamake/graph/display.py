@@ -75,7 +75,7 @@ class Display:
                 self._by_id[facts["jobid"]] = step
                 self._forecast.begin(step, facts["threads"], record.created)
         elif event in (LogEvent.JOB_FINISHED, LogEvent.JOB_ERROR) and (
-            step := self._by_id.pop(facts.get("job_id", facts.get("jobid")), None)
+            step := self._by_id.pop(facts.get("job_id", facts.get("jobid", -1)), None)
         ):
             self._end(self._forecast, step, record.created, has_failed=event == LogEvent.JOB_ERROR)
 

@@ -103,7 +103,8 @@ class Pipeline:
     @property
     def described_source(self) -> str:
         patches = [path.name for path in self.config.patches]
-        return f"{self.config.source}" + (f", patched with {words.some(patches)}" if patches else "")
+        facts = [str(self.config.source), f"patched with {words.some(patches)}" if patches else ""]
+        return ", ".join(filter(None, [*facts, self.config.version and f"as version {self.config.version}"]))
 
     def tools(self, *names: str) -> list[Path]:
         """The stamps that show these tools to be installed."""

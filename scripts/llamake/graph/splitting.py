@@ -35,7 +35,7 @@ def split(presets: Sequence[Preset], catalog: Catalog, count: int) -> list[Share
     shares = [Share(machine) for machine in dict.fromkeys(whole.machine for whole in wholes)]
     if len(shares) > count:
         raise LlamakeError(
-            f"these presets need {len(shares)} kinds of machine: {', '.join(str(each.machine) for each in shares)}",
+            f"these presets need a job on each of {', '.join(str(each.machine) for each in shares)}",
             f"ask for {len(shares)} jobs or more, or select fewer presets",
         )
     for whole in wholes:
@@ -49,7 +49,7 @@ def split(presets: Sequence[Preset], catalog: Catalog, count: int) -> list[Share
 
 
 def indivisible(presets: Sequence[Preset], catalog: Catalog) -> list[Share]:
-    """The presets that components tie together. A probe stays with its backend's, as a run adds it to those."""
+    """The presets that components tie together. A probe stays with its backend's, as a run adds it."""
     here, wholes = Platform.here(), list[Share]()
     for preset in presets:
         backend = catalog.backend(preset)

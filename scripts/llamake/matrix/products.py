@@ -23,7 +23,7 @@ class Product:
     kind: Literal["llama", "program", "sdk", "probe"]
     """In the manifest."""
     test: Test
-    """Its smoke test: against the reference; on the trial model, by a command or over HTTP; or only its start."""
+    """Its smoke test: against the reference; on the trial model, as a command or a server; or a start."""
     holds_llama: bool = True
     """Whether it is built from the source. If so, it shares its preset's components."""
     is_library: bool = False
@@ -56,7 +56,7 @@ _TESTS: dict[str, Test] = {"llama-server": "server", "llama-cli": "answer", "lla
 
 
 def named(name: str) -> Product:
-    """Any name but `llama` and `sdk` is that of a program in the source's CMake files. May raise ValueError."""
+    """Any name but `llama` and `sdk` is that of a program of the source. May raise ValueError."""
     if known := next((each for each in (LLAMA, SDK) if name in (each.name, each.stem)), None):
         return known
     if not _NAME.fullmatch(name) or name == PROBE.name:

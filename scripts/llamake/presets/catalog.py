@@ -74,7 +74,7 @@ class Catalog:
         return [preset for name, preset in self.presets.items() if name in names]
 
     def releasing(self, presets: Sequence[Preset], wanted: Sequence[str]) -> list[Preset]:
-        """Each of these presets with each product, and the probes without which they could not be installed."""
+        """Each of these presets with each product, and the probes that the installer needs for them."""
         names = {preset.name for preset in presets}
         names |= {f"{preset.group}-{PROBE}" for preset in presets if self.backend(preset).question == "probe"}
         whole = [preset for name, preset in self.presets.items() if name in names]

@@ -29,7 +29,8 @@ def lines(old: Manifest, new: Manifest) -> Iterator[str]:
         yield line + ("" if len(names) == len(pairs) else f", in {words.some(names)}")
     for one, other in pairs:
         if abs(growth := other.size / one.size - 1) >= _NOTABLE_GROWTH:
-            yield f"{'size':<10}{_name(other)}: {words.size(one.size)} to {words.size(other.size)} ({growth:+.0%})"
+            sizes = f"{words.size(one.size)} to {words.size(other.size)}"
+            yield f"{'size':<10}{_name(other)}: {sizes} ({growth:+.0%})"
     if changed := sum(one.sha256 != other.sha256 for one, other in pairs):
         yield f"{'bytes':<10}{changed} of the {len(pairs)} files that both have differ"
 

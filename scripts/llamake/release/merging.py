@@ -61,7 +61,7 @@ def merge(trees: Sequence[Path], target: Path, catalog: Catalog) -> Manifest:
 
 def _check_alike(releases: dict[Path, Manifest]) -> None:
     with_binaries = {tree: release for tree, release in releases.items() if release.binaries}
-    for what, values in {
+    facts: dict[str, dict[Path, object]] = {
         "patches": {tree: each.source.patches for tree, each in releases.items()},
         "sources": {tree: each.source.digest for tree, each in releases.items()},
         "versions": {tree: each.version for tree, each in releases.items()},
@@ -69,7 +69,8 @@ def _check_alike(releases: dict[Path, Manifest]) -> None:
             tree: {name: added.digest for name, added in each.additions.items()}
             for tree, each in with_binaries.items()
         },
-    }.items():
+    }
+    for what, values in facts.items():
         first = next(iter(values), None)
         if other := next((tree for tree in values if first and values[tree] != values[first]), None):
             raise LlamakeError(

@@ -45,7 +45,7 @@ def _checked(version: str) -> str:
     try:
         return version_name(version)
     except ValueError as error:
-        raise LlamakeError(*str(error).splitlines()) from None
+        raise LlamakeError(*str(error).rsplit("\n", 1)) from None
 
 
 def publish(

@@ -1,7 +1,7 @@
 """The trial: a tiny model that each release ships, and that answers every prompt with one known word.
 
 Its weights are constructed, not trained. A token stands for a row of a Hadamard matrix, and such rows are
-orthogonal. The first layer, which is quantised, turns that row into another; the second, in F16, into a third;
+orthogonal. The first layer, which is quantised, turns it into another; the second, in F16, into a third;
 and the output matrix reads the next letter from that. So the word comes out only if each product is right.
 """
 

@@ -77,7 +77,7 @@ def check_recordable(folder: Path) -> None:
 
 
 def record(folder: Path, verdicts: Iterable[Verdict]) -> None:
-    """A verdict takes the place of a lighter one on the same bytes. Any test that ran takes that of a failure."""
+    """A verdict replaces a lighter one on the same bytes, and any test that ran replaces a failure."""
     ran = {verdict["sha256"]: verdict for verdict in verdicts if verdict["status"] != NOT_RUN}
 
     def judged(file: File) -> File:

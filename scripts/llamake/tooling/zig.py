@@ -30,8 +30,8 @@ _LIBRARIES = {"c": "-lc", "cxx": "-lc++"}
 _NATIVE_FLAGS = ("-O", "ReleaseFast", "-fstrip")
 """FLAGS as `zig build-exe` spells them."""
 _UNNEEDED = ("tmp", "z")
-# zig's cache knows a runtime by the path of its sources. So a link sees them at one path wherever zig is, and a
-# stored runtime serves every machine. A compile keeps the true path, which Ninja must find again.
+# zig's cache knows a runtime by the path of its sources. So a link sees them at one path wherever zig is,
+# and a stored runtime serves anywhere. A compile keeps the true path, which Ninja must find again.
 _SAME_PATH = (
     'case " $* " in *" -c "* | *" -E "*) ;; *) exec 9< "$0"; export ZIG_LIB_DIR=/proc/self/fd/9 ;; esac; '
     'exec "$@"'

@@ -17,7 +17,7 @@ int cuGetErrorString(int status, const char **meaning)
     return !*meaning;
 }
 
-int cuDriverGetVersion(int *version) { return *version = 13020, 0; }
+int cuDriverGetVersion(int *version) { return *version = getenv("DRIVER") ? atoi(getenv("DRIVER")) : 13020, 0; }
 
 int cuDeviceGetCount(int *count)
 {

@@ -49,7 +49,7 @@ class Vulkan(Backend):
 
 
 def is_among(presets: Iterable[Preset]) -> bool:
-    """Whether one is a Vulkan build of llama.cpp. Only then are the smoke kernels compiled, run and shipped."""
+    """Whether one is llama.cpp for Vulkan. Only then are the smoke kernels compiled, run and shipped."""
     return any(preset.backend == Vulkan.name and preset.product.holds_llama for preset in presets)
 
 

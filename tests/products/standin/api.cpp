@@ -1,0 +1,34 @@
+// As much of llama.cpp's interface as the SDK's trial program calls. It spells its answer, in C++ that throws.
+#include <cstdio>
+#include <stdexcept>
+#include <string>
+
+extern "C" {
+#include "llama.h"
+}
+
+std::string answer = "computed";
+static size_t position;
+
+void llama_backend_init() {}
+llama_model_params llama_model_default_params() { return {}; }
+llama_context_params llama_context_default_params() { return {}; }
+llama_model *llama_model_load_from_file(const char *, llama_model_params) { return (llama_model *)&answer; }
+llama_context *llama_init_from_model(llama_model *, llama_context_params) { return (llama_context *)&answer; }
+const llama_vocab *llama_model_get_vocab(llama_model *) { return nullptr; }
+llama_sampler *llama_sampler_init_greedy() { return nullptr; }
+int llama_tokenize(const llama_vocab *, const char *, int, llama_token *, int, bool, bool) { return 1; }
+int llama_batch_get_one(llama_token *, int) { return 0; }
+int llama_decode(llama_context *, int) { return fputs("node # 1 ( MUL_MAT): [CPU]\n", stderr) < 0; }
+bool llama_vocab_is_eog(const llama_vocab *, llama_token token) { return !token; }
+int llama_token_to_piece(const llama_vocab *, llama_token token, char *text, int, int, bool) { return *text = token, 1; }
+void llama_free(llama_context *) {}
+void llama_model_free(llama_model *) {}
+
+llama_token llama_sampler_sample(llama_sampler *, llama_context *, int) {
+    try {
+        return answer.at(position++);
+    } catch (const std::out_of_range &) {
+        return 0;
+    }
+}

@@ -1,0 +1,213 @@
+"""The SDK and further programs, on the stand-in."""
+
+import ctypes
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from llamake.audit import formats, rules, verdict
+from llamake.backends.cuda import Cuda
+from llamake.base import documents, files, layout, trees
+from llamake.base.errors import LlamakeError
+from llamake.packed import unpacking
+from llamake.presets.catalog import LATTICE
+from llamake.release import manifest
+from llamake.tooling import envs
+from llamake.tooling.tools import Tools
+from machinery import need
+from workspace import BASELINE, CORE, Workspace
+
+ANY, GNU = "x86_64-linux-cpu-any", "x86_64-linux-gnu.2.28"
+USER = '#include <stdio.h>\n#include "llama.h"\nint main(void) { return puts(cpu_level()) < 0; }\n'
+PROJECT = """
+cmake_minimum_required(VERSION 3.19)
+project(user C)
+find_package(Llama 3.1 REQUIRED)
+find_package(ggml REQUIRED)
+add_executable(user user.c)
+target_link_libraries(user PRIVATE llama ggml::all ggml::ggml-base)
+"""
+
+
+def workspace(folder, triples=("x86_64-linux-musl", GNU)):
+    """With the variants kkkkk and ylkkk in `any`."""
+    work = Workspace.under(folder, triples)
+    shutil.copytree(Path(__file__).with_name("standin"), work.source, dirs_exist_ok=True)
+    for name, more in (
+        ("CMakeLists.txt", "include(products.cmake)\n"),
+        ("include/llama.h", (work.source / "api.h").read_text()),
+    ):
+        files.write(work.source / name, (work.source / name).read_text() + more)
+    lattice = documents.read_yaml(LATTICE)
+    lattice["x86_64"]["any"], lattice["aarch64"]["any"] = ["ylkkk"], ["kk"]
+    files.write(folder / "lattice.yaml", yaml.safe_dump(lattice, sort_keys=False))
+    return work, {"lattice": folder / "lattice.yaml"}
+
+
+def unpacked(work, preset, folder):
+    folder.mkdir(exist_ok=True)
+    return unpacking.unpack(work.folder / preset.output, preset, folder)
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    work, config = workspace(tmp_path_factory.mktemp("products"))
+    config |= {"presets": ANY, "products": ["sdk", "MY-TOOL"], "smoke": {"enabled": True}}
+    # As in a fork, or an older tag.
+    work.edit("CMakeLists.txt", "llama-app", "other-app")
+    work.run("release", **config)
+    return work, config
+
+
+@pytest.fixture
+def sdk(released, catalog, tmp_path):
+    return unpacked(released[0], catalog[f"{ANY}+sdk"], tmp_path / "with a space").parents[1]
+
+
+def test_a_source_without_llama_app_is_released_by_its_products(released):
+    work, config = released
+    listed = {file.product: file for file in manifest.read(work.folder / "output").binaries}
+    assert {name: (file.kind, Path(file.path).name, file.smoke.status) for name, file in listed.items()} == {
+        "sdk": ("sdk", "llama-sdk.tar.zst", "passed"),
+        "my-tool": ("program", "my-tool.zst", "not run"),
+    }
+    assert listed["sdk"].needs.glibc <= "2.28" and not listed["my-tool"].needs.libraries
+    other = work.beside("other")
+    assert "no target llama-app" in other.fail("build", **config | {"products": "llama"})
+    assert "it has My-Tool, other-app, unrelated" in " ".join(
+        other.fail("build", **config | {"products": "tool"}).split()
+    )
+
+
+def test_the_sdk_serves_cmake_pkg_config_and_python(sdk, tmp_path):
+    files.write(tmp_path / "user.c", USER)
+    files.write(tmp_path / "CMakeLists.txt", PROJECT)
+    cmake, ninja = (Tools.default().path(name) for name in ("cmake", "ninja"))
+    options = [
+        "-GNinja",
+        f"-DCMAKE_MAKE_PROGRAM={ninja}",
+        f"-DCMAKE_C_COMPILER={need('gcc')}",
+        f"-DCMAKE_PREFIX_PATH={sdk}",
+    ]
+    subprocess.run([cmake, "-B", "made", *options], cwd=tmp_path, check=True)
+    subprocess.run([cmake, "--build", "made"], cwd=tmp_path, check=True)
+    line = f'eval "gcc user.c -o user $({need("pkg-config")} --cflags --libs llama ggml)"'
+    subprocess.run(
+        ["sh", "-c", line],
+        cwd=tmp_path,
+        env=os.environ | {"PKG_CONFIG_PATH": f"{sdk}/lib/pkgconfig"},
+        check=True,
+    )
+    capped = {"LLAMAKE_CPU": "kkkkk", "LD_LIBRARY_PATH": f"{sdk}/lib"}
+    assert subprocess.check_output(tmp_path / "made/user", env={}, text=True) == "avx2\n"
+    assert subprocess.check_output(tmp_path / "user", env=capped, text=True) == "baseline\n"
+    assert ctypes.CDLL(str(sdk / "lib/libggml-base.so")).lanes() == 8
+    assert (sdk / "licenses/llvm").is_dir() and (
+        sdk / "lib/libggml-cpu.so.3"
+    ).resolve().name == "libllama.so.3"
+
+
+def test_the_sdk_exports_the_c_functions_alone(sdk):
+    exports = formats.read(sdk / "lib/libllama.so", "the library").exports
+    assert {"dot", "lanes", "vocab_file", "llama_decode"} <= set(exports)
+    assert not [name for name in exports if name.startswith(("_", "llamake", "answer")) or "." in name]
+
+
+@pytest.mark.parametrize(
+    ("code", "options", "cause"),
+    [
+        ("", ["-Wl,-rpath,$ORIGIN"], None),
+        ("int in_cxx(int a) { return a; }", [], r"exports C\+\+ symbols: _Z6in_cxxi"),
+        ("", ["-Wl,--no-as-needed", "-lstdc++"], "needs the library libstdc"),
+        ("", ["-Wl,-rpath,$ORIGIN/../lib"], "has the RUNPATH"),
+    ],
+)
+def test_the_audit_of_a_library(catalog, tmp_path, code, options, cause):
+    files.write(tmp_path / "own.cpp", f'extern "C" int in_c() {{ return 1; }}\n{code}')
+    hardened = ["-fstack-protector-all", "-Wl,-z,now,-soname,libllama.so.1,--build-id"]
+    subprocess.run(
+        [need("g++"), "-shared", "-fPIC", "-s", "-Wl,--as-needed", *hardened, "own.cpp", *options],
+        cwd=tmp_path,
+        check=True,
+    )
+    promise = rules.promise(catalog[f"{BASELINE}+sdk"], catalog.lattices["x86_64"], rules.AuditSettings())
+    if not cause:
+        assert "it exports 1 functions" in verdict.audit(tmp_path / "a.out", promise)["notes"]
+        return
+    with pytest.raises(LlamakeError, match=cause):
+        verdict.audit(tmp_path / "a.out", promise)
+
+
+def test_symbols_change_no_shipped_byte_and_let_gdb_name_a_crash(released, catalog, tmp_path):
+    work, config = released
+    before = trees.index(work.folder / "output")
+    work.run("release", **config, symbols=True)
+    assert trees.index(work.folder / "output") == before and not work.compiled
+    assert len((work.folder / layout.SYMBOLS_INDEX).read_text().splitlines()) == 4
+    program = unpacked(work, catalog[f"{ANY}+my-tool"], tmp_path)
+    words = [
+        "-batch",
+        "-iex",
+        f"set debug-file-directory {work.folder / layout.SYMBOLS}",
+        "-ex",
+        "run crash",
+        "-ex",
+        "bt",
+    ]
+    said = subprocess.run([need("gdb"), *words, program], capture_output=True, text=True, env={}).stdout
+    assert [name for name in ("deep_within", "crash_here", "main") if f" in {name} ()" not in said] == []
+
+
+def test_a_further_program_compiles_only_its_own_files(tmp_path):
+    work, _ = workspace(tmp_path, ["x86_64-linux-musl"])
+    work.run("build")
+    work.run("build", products="llama,my-tool")
+    own = "component/my-tool+cpu-x86_64-linux-musl"
+    # Its two files, and two of llamake's that every program has.
+    assert sum(work.steps[own]["counts"].values()) == 4 and CORE not in work.built
+    assert "does not link ggml" in work.fail("build", products="unrelated")
+
+
+@pytest.mark.cross
+def test_the_windows_sdk(tmp_path, catalog):
+    need("wine")
+    work, config = workspace(tmp_path, ["x86_64-windows-gnu"])
+    name = "x86_64-windows-cpu-any"
+    work.run("smoke", **config, presets=name, products="sdk", smoke={"enabled": True})
+    assert files.read_json(work.folder / layout.SMOKE_REPORT, None)["counts"]["passed"] == 1
+    lib = unpacked(work, catalog[f"{name}+sdk"], tmp_path / "sdk").parent
+    assert {"llama.lib", "libllama.dll.a", "ggml-base.lib"} <= {path.name for path in lib.iterdir()}
+    assert "lanes" in formats.read(lib / "ggml.dll", "ggml.dll").exports
+
+
+def _has_cuda():
+    return Tools.default().is_installed(envs.by_tool()["cuda"])
+
+
+@pytest.mark.skipif(not _has_cuda(), reason="the pinned CUDA toolkit is 650 MB; any CUDA build installs it")
+def test_cuda_for_two_platforms_and_two_products_from_one_device_code(tmp_path):
+    work, config = workspace(tmp_path, [GNU, "aarch64-linux-gnu.2.28"])
+    work.run("build", **config, presets="*-cuda-90", products="llama,sdk")
+    assert len([name for name in work.built if "cuda-device" in name]) == 8
+    for name in ("x86_64-linux-cuda-90", "aarch64-linux-cuda-90", "x86_64-linux-cuda-90+sdk"):
+        found = files.read_json(work.folder / layout.audit_verdict(name), None)
+        assert any("registered kernels" in note for note in found["notes"])
+    library = work.folder / layout.linked("x86_64-linux-cuda-90+sdk")
+    assert not [
+        name
+        for name in formats.read(library, "the library").exports
+        if name.startswith("cu") and name != "cuda_name"
+    ]
+    binary = work.folder / layout.linked("x86_64-linux-cuda-90")
+    program = formats.read(binary, "the binary")
+    (names,) = program.named(".llamake_kernels")
+    files.write(
+        changed := tmp_path / "changed",
+        program.data[: names.offset] + b"X" + program.data[names.offset + 1 :],
+    )
+    with pytest.raises(LlamakeError, match="lacks 1 of the kernels"):
+        Cuda.check_device_code(formats.read(changed, "the binary"), "90")

@@ -1,0 +1,32 @@
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from llamake.release import installer
+from machinery import need
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """pytest's own folders are closed to other users."""
+    with tempfile.TemporaryDirectory(prefix="llamake test ") as name:
+        Path(name).chmod(0o755)
+        shutil.copy(installer.SCRIPT, name)
+        yield Path(name)
+
+
+@pytest.fixture
+def folder(shared):
+    (path := Path(tempfile.mkdtemp(dir=shared))).chmod(0o755)
+    return path
+
+
+@pytest.fixture(scope="session")
+def keys(shared):
+    """The private keys of the publisher and of someone else. Each public one is beside it."""
+    for name in ("ours", "other"):
+        subprocess.run([need("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", shared / name], check=True)
+    return shared / "ours", shared / "other"

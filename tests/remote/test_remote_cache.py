@@ -1,0 +1,121 @@
+import json
+import random
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import pytest
+
+from llamake.base import files, trees
+from llamake.base.errors import LlamakeError
+from llamake.cache.actions import Action, Runner
+from llamake.cache.remote import Address, Remote
+from llamake.cache.store import Store
+from llamake.cache.uploads import Uploads
+from llamake.graph import config
+from remote import servers
+from workspace import CORE, Workspace
+
+CONTENTS = [random.Random(seed).randbytes(200_000) for seed in range(5)]
+
+
+@pytest.fixture
+def server(request, tmp_path, monkeypatch):
+    with getattr(servers, getattr(request, "param", "nginx"))(tmp_path / "server") as (url, login):
+        for name, value in login.items():
+            monkeypatch.setenv(name, value)
+        yield url
+
+
+def run(folder, url, **options):
+    """As a run on a machine of its own. Returns how many results it had to make."""
+    remote = Remote(Address(url=url, timeout=1, **options), folder / "remote")
+    store, made = Store(folder / "cache", remote), 0
+    store.check_writable()
+    uploads = Uploads(store.cache, remote)
+    try:
+        for number, content in enumerate(CONTENTS):
+            path = folder / str(number)
+            action = Action("test", inputs={"number": number})
+            made += not Runner(store).run(action, {"file": path}, partial(files.write, path, content)).cached
+            assert path.read_bytes() == content
+    finally:
+        refusal = uploads.finish()
+    if refusal:
+        raise refusal
+    return made
+
+
+@pytest.mark.parametrize("server", ["nginx", "minio"], indirect=True)
+def test_results_reach_another_machine_and_a_wrong_login_is_an_error(server, tmp_path, monkeypatch):
+    assert [run(tmp_path / name, server, write=False) for name in "ab"] == [5, 5]
+    # What a machine had before it was allowed to write goes up too.
+    assert [run(tmp_path / name, server) for name in "ac"] == [0, 0]
+    for name in ("LLAMAKE_CACHE_TOKEN", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.setenv(name, "wrong-login")
+    with pytest.raises(LlamakeError, match="refused the login") as error:
+        run(tmp_path / "d", server)
+    assert "wrong-login" not in str(error.value) and "Signature" not in str(error.value)
+
+
+@pytest.mark.parametrize("fault", ["cut", "flipped", "page", 429, 500, "stall"])
+def test_a_faulty_server_costs_one_warning_and_no_wrong_byte(server, tmp_path, caplog, fault):
+    run(tmp_path / "a", server)
+    with servers.proxy(server, fault) as (url, proxy):
+        assert run(tmp_path / "b", url) == 5
+    assert len([record for record in caplog.records if record.levelname == "WARNING"]) == 1
+    assert fault in ("flipped", "page") or proxy.count <= 4
+    assert run(tmp_path / "c", server) == 0
+
+
+def test_a_server_that_forbids_and_one_that_is_down(server, tmp_path, caplog):
+    with servers.proxy(server, 403) as (url, _), pytest.raises(LlamakeError, match="403 Forbidden"):
+        run(tmp_path / "a", url)
+    assert run(tmp_path / "a", url) == 5 and "the connection failed" in caplog.text
+
+
+def test_an_upload_that_broke_leaves_no_entry_and_is_made_by_the_next_run(server, tmp_path):
+    with servers.proxy(server, "dies") as (url, _):
+        assert run(tmp_path / "a", url) == 5
+    assert not list((tmp_path / "server/files").rglob("entries"))
+    assert [run(tmp_path / name, server) for name in "ab"] == [0, 0]
+
+
+def test_a_damaged_or_expired_object_is_replaced(server, tmp_path):
+    run(tmp_path / "a", server)
+    one, other, *_ = (path for _, path in trees.walk(tmp_path / "server/files/cache/store-v1/objects"))
+    one.write_bytes(b"rot")
+    other.unlink()
+    assert [run(tmp_path / name, server) for name in "bc"] == [2, 0]
+
+
+def test_two_runs_upload_at_once(server, tmp_path):
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda name: run(tmp_path / name, server), "ab"))
+    assert run(tmp_path / "c", server) == 0
+
+
+@pytest.mark.parametrize("given", ["/shared/cache", "ftp://host/cache", "https://host/cache?token=s3cret"])
+def test_what_is_no_address(given):
+    with pytest.raises(LlamakeError, match="is no address of a cache") as error:
+        config.resolve({"remote_cache": given})
+    assert "s3cret" not in str(error.value)
+
+
+def test_a_second_machine_builds_nothing_and_then_only_its_edit(server, tmp_path):
+    first = Workspace.under(tmp_path / "first")
+    second = Workspace(tmp_path / "second", first.source, tmp_path / "an empty cache")
+    # Tools at another path, as on another machine.
+    (tools := second.cache / "tools-v1").mkdir(parents=True)
+    for path in (first.cache / tools.name).iterdir():
+        if path.name.startswith(("zig", "cmake", "ninja", "ccache")):
+            (shutil.copytree if path.is_dir() else shutil.copy)(path, tools / path.name)
+    assert "uploaded " in first.run("build", remote_cache=server)
+    said = second.run("build", remote_cache={"url": server, "write": False})
+    assert not second.built and second.packed().read_bytes() == first.packed().read_bytes()
+    assert f"2 runtime, 2 component, 1 link, 1 audit_binary, 1 pack from {server}" in said
+    second.edit("src/model.c", "tiny", "edited")
+    second.run("build", remote_cache=server)
+    assert second.says()["model"] == "edited" and second.steps[CORE]["counts"]["compiled"] == 1
+    assert json.loads((second.folder / "reports/run.json").read_text())["uploaded"]["results"]
+    assert not any(servers.SECRET.encode() in path.read_bytes() for _, path in trees.walk(second.folder))
