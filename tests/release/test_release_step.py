@@ -107,8 +107,8 @@ def test_a_fault_leaves_no_manifest_not_even_the_earlier_one(tmp_path, fault, ca
     ("preset", "helpers", "expected"),
     [
         (CPU, "build", "llama.cpp zig llvm musl zstd"),
-        (VULKAN, "build", "llama.cpp zig llvm musl glibc vulkan-headers spirv-headers zstd published-helpers"),
-        (VULKAN, "fetch", "llama.cpp zig llvm glibc vulkan-headers spirv-headers zstd"),
+        (VULKAN, "build", "llama.cpp zig llvm musl glibc vulkan-headers spirv-headers zstd"),
+        (VULKAN, "fetch", "llama.cpp zig llvm glibc vulkan-headers spirv-headers zstd published-helpers"),
         ("x86_64-windows-cpu-kkkkk", "build", "llama.cpp zig llvm mingw-w64 zstd"),
         ("aarch64-freebsd-cpu-kk", "build", "llama.cpp zig llvm freebsd zstd"),
     ],

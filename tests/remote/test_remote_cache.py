@@ -1,6 +1,6 @@
 import json
 import random
-import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -109,7 +109,7 @@ def test_a_second_machine_builds_nothing_and_then_only_its_edit(server, tmp_path
     (tools := second.cache / "tools-v1").mkdir(parents=True)
     for path in (first.cache / tools.name).iterdir():
         if path.name.startswith(("zig", "cmake", "ninja", "ccache")):
-            (shutil.copytree if path.is_dir() else shutil.copy)(path, tools / path.name)
+            subprocess.run(["cp", "-a", path, tools], check=True)
     assert "uploaded " in first.run("build", remote_cache=server)
     said = second.run("build", remote_cache={"url": server, "write": False})
     assert not second.built and second.packed().read_bytes() == first.packed().read_bytes()

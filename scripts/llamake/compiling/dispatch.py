@@ -111,6 +111,7 @@ def _tables(preset: Preset, functions: list[str]) -> str:
         if is_elf:
             # So that the section is there even if the variant has no initialiser.
             lines += [f'.section {_initialisers(preset, code)},"awR"', ".p2align 3", ".quad 0"]
+            lines += [f".hidden {end}" for end in ends[code]]
         else:
             for part, end in zip("az", ends[code], strict=True):
                 lines += [
