@@ -97,16 +97,19 @@ foreach(target IN LISTS targets)
     endforeach()
 endforeach()
 
-if(LLAMAKE_SHADERS)
-    # The workflow compiled the shaders once, for every target: use those instead of upstream's hex arrays.
+if(TARGET ggml-vulkan AND (LLAMAKE_SHADERS OR LLAMAKE_PRODUCT))
+    # The workflow compiles the shaders once, for every target. Upstream's rules would, before any file of a product.
     get_target_property(sources ggml-vulkan SOURCES)
     list(FILTER sources EXCLUDE REGEX "\\.comp(\\.cpp)?$|ggml-vulkan-shaders\\.hpp$")
+    set_property(TARGET ggml-vulkan PROPERTY SOURCES ${sources})
+endif()
+
+if(LLAMAKE_SHADERS)
     foreach(name IN ITEMS lookups.cpp modules.S)
-        list(APPEND sources "${LLAMAKE_SHADERS}/${name}")
+        target_sources(ggml-vulkan PRIVATE "${LLAMAKE_SHADERS}/${name}")
         # Or else its object is named by the working directory's path, which would enter the key.
         set_property(SOURCE "${LLAMAKE_SHADERS}/${name}" TARGET_DIRECTORY ggml-vulkan PROPERTY OBJECT_NAME ${name})
     endforeach()
-    set_property(TARGET ggml-vulkan PROPERTY SOURCES ${sources})
     target_include_directories(ggml-vulkan PRIVATE "${LLAMAKE_SHADERS}")
 endif()
 
