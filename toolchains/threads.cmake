@@ -1,8 +1,12 @@
-# Part of llamake. On Linux: the size of a thread's stack, and the default number of threads.
+# Part of llamake. On Linux: the size of a thread's stack, random seeds, and the default number of threads.
 
 # A library leaves that size to the program that loads it.
 if(NOT program STREQUAL "llamake-sdk")
     llamake_add_support(${program} stacks.c)
+endif()
+
+if(LLAMAKE_IS_ZIG AND NOT LLAMAKE_HAS_GLIBC)
+    llamake_add_support(${program} entropy.cpp)
 endif()
 
 # llama.cpp's function for that number, under the name that it has in this source.

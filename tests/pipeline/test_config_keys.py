@@ -65,6 +65,11 @@ def due(work, given):
 CHANGES = {
     "source": ({"url": "http://127.0.0.1/a.tgz", "sha256": "0" * 64}, {"source"}),
     "presets": (AVX2, {"smoke", "release"}),
+    "products": (["llama", "sdk"], {"options", "smoke", "release"}),
+    "version": ("b1", {"component", "release"}),
+    "symbols": (True, set()),
+    "remote_cache": ("http://127.0.0.1", OF_THE_CATALOG - {"presets", "smoke"} | {"runtime"}),
+    "cublas": ("static", OF_THE_CATALOG),
     "skip_unbuildable": (True, set()),
     "patches": ([], {"source"}),
     "cmake_args": ("-DA=1", {"options", "component", "release"}),

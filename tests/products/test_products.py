@@ -167,8 +167,8 @@ def test_a_further_program_compiles_only_its_own_files(tmp_path):
     work.run("build")
     work.run("build", products="llama,my-tool")
     own = "component/my-tool+cpu-x86_64-linux-musl"
-    # Its two files, and two of llamake's that every program has.
-    assert sum(work.steps[own]["counts"].values()) == 4 and CORE not in work.built
+    # Its two files, and three of llamake's that every program has.
+    assert sum(work.steps[own]["counts"].values()) == 5 and CORE not in work.built
     assert "does not link ggml" in work.fail("build", products="unrelated")
 
 

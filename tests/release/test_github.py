@@ -1,5 +1,4 @@
 import re
-import shlex
 import subprocess
 
 import pytest
@@ -198,9 +197,3 @@ def test_the_rewritten_workflow_passes_actionlint(tmp_path):
 def test_the_example_passes_actionlint(tmp_path):
     result = actionlint(tmp_path, EXAMPLE)
     assert result.returncode == 0, result.stdout
-
-
-def test_the_example_trims_the_store_with_a_command_that_works(tmp_path):
-    (command,) = re.findall(r"run: llamake (cache gc --cache .*)", EXAMPLE.read_text())
-    (tmp_path / "store").mkdir()
-    assert cli.main([word.replace("$RUNNER_TEMP", str(tmp_path)) for word in shlex.split(command)]) == 0

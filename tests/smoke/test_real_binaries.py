@@ -2,6 +2,7 @@
 
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import gguf
 import numpy as np
@@ -9,12 +10,15 @@ import pytest
 
 from llamake.backends.devices import NotRun
 from llamake.backends.vulkan import devices
+from llamake.base import files
 from llamake.matrix.platforms import Platform
 from llamake.release import manifest
 from llamake.smoke import level2, model, placement
 from llamake.smoke.reference import Model
 from llamake.smoke.settings import QUANTISATIONS, Lab, SmokeSettings
 from llamake.tooling.tools import Tools
+from machinery import need
+from release.machine import Windows
 
 
 @pytest.fixture
@@ -102,6 +106,37 @@ def test_the_reference_knows_each_architecture(judge, prepared, tmp_path, archit
 
 def test_the_installer_takes_the_real_binary_after_its_trial(real_release, tmp_path):
     command = ["sh", real_release / "install.sh", "--prefix", tmp_path]
-    for product in {file.product for file in manifest.read(real_release).binaries}:
+    for product in {
+        file.product for file in manifest.read(real_release).binaries if "-linux-" in file.preset
+    }:
         result = subprocess.run([*command, "--product", product], capture_output=True, text=True)
         assert result.stdout.startswith("installed ") and "only started" not in result.stderr, result.stderr
+
+
+@pytest.mark.parametrize(("limit", "backend"), [({}, "vulkan"), ({"SHARED_BYTES": "1024"}, "cpu")])
+def test_a_gpu_that_is_listed_is_taken_only_if_it_computes(real_release, tmp_path, limit, backend):
+    if not {"cpu", "vulkan"} <= {file.preset.split("-")[2] for file in manifest.read(real_release).binaries}:
+        pytest.skip("the release lacks a CPU or a Vulkan binary")
+    tools, driver = Tools.default(), tmp_path / "thin.so"
+    source, headers = Path(__file__).with_name("thin_driver.c"), tools.path("vulkan_headers") / "include"
+    subprocess.run([need("gcc"), "-shared", "-fPIC", f"-I{headers}", source, "-o", driver], check=True)
+    described = files.read_json(tools.path("lavapipe"), None)
+    behind = tools.path("lavapipe").parent / described["ICD"]["library_path"]
+    files.write_json(
+        tmp_path / "thin.json", described | {"ICD": described["ICD"] | {"library_path": str(driver)}}
+    )
+    (tmp_path / "libvulkan.so.1").symlink_to(tools.path("vulkan_loader"))
+    variables = {"BEHIND": behind, "VK_DRIVER_FILES": tmp_path / "thin.json", "LD_LIBRARY_PATH": tmp_path}
+    variables |= {"PATH": "/usr/bin:/bin", "GALLIVM_PERF": "nopt", "GGML_NO_BACKTRACE": "1", **limit}
+    command = ["sh", real_release / "install.sh", "--prefix", tmp_path]
+    result = subprocess.run(command, env=variables, capture_output=True, text=True)
+    assert f"-linux-{backend}-" in result.stdout, result.stderr
+    assert ("not using vulkan: the trial of" in result.stderr) == bool(limit), result.stderr
+
+
+def test_powershell_installs_the_real_windows_binary_through_wine(real_release, tmp_path):
+    if not any("x86_64-windows" in file.preset for file in manifest.read(real_release).binaries):
+        pytest.skip("the release has no x86_64 Windows binary")
+    machine = Windows(tmp_path, ".ps1", need("wine"))
+    result = machine.install(real_release, PATH="/usr/bin:/bin", WINEDEBUG="-all")
+    assert "installed x86_64-windows-" in result.stdout, result.stderr

@@ -1,0 +1,57 @@
+"""What a remote cache saves a second machine: an empty cache at another path, and then a one-file patch there.
+
+The first machine is this user's cache, which uploads what it has. Give the server's login in the environment.
+"""
+
+import argparse
+import json
+import shutil
+import uuid
+from collections import Counter
+from pathlib import Path
+
+import workflow
+
+from llamake.base import files, layout, trees
+
+EDITED = "src/llama-vocab.cpp"
+
+
+def run(label: str, folder: Path, config: dict[str, object]) -> workflow.Outcome:
+    outcome = workflow.run(folder, config, "release")
+    report = json.loads((folder / layout.RUN_REPORT).read_bytes())
+    down = sum((Counter(step.get("downloaded")) for step in report["steps"]), Counter[str]())
+    traffic = [
+        f"{each['bytes'] / 1e6:.1f} MB in {each['requests']} requests"
+        for each in (down, Counter(report["uploaded"]))
+    ]
+    print(f"{label}: {outcome}\n  down {traffic[0]}, up {traffic[1]}", flush=True)
+    return outcome
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="a new folder to work in")
+    parser.add_argument("address")
+    parser.add_argument("--presets", default="any")
+    args = parser.parse_args()
+    first, second = args.folder / "first", args.folder / "second"
+    config: dict[str, object] = {"presets": args.presets, "remote_cache": args.address}
+    cold = run("the first machine", first, config)
+
+    config["cache"] = str((args.folder / "another cache").absolute())
+    warm = run("the second", second, config)
+    fetching = sum(step["cpu_s"] for step in warm.steps if step["name"].startswith(("tools/", "source")))
+    same = trees.index(first / layout.OUTPUT) == trees.index(second / layout.OUTPUT)
+    print(
+        f"  {(warm.whole.cpu_s - fetching) / cold.cold_s():.1%} of cold, beyond tools and source; same bytes: {same}"
+    )
+
+    source = shutil.copytree(first / layout.SOURCE, args.folder / "source").absolute()
+    files.write(source / EDITED, f"int edited_{uuid.uuid4().hex};\n{(source / EDITED).read_text()}")
+    patched = run(f"an edit to {EDITED} there", second, config | {"source": str(source)})
+    print(f"  {patched.whole.cpu_s / cold.cold_s('component/core'):.1%} of the cold cores")
+
+
+if __name__ == "__main__":
+    main()
