@@ -1,7 +1,7 @@
 """Whether the x86_64 and aarch64 binaries of a CUDA config launch the same kernels, with the same sizes.
 
-Run it in a working directory that has built both. Each is linked again with recorder.c for the CUDA runtime, and
-runs the trial model, the aarch64 one under qemu. Each shipped binary also runs that model without a GPU.
+Run it in a working directory that has built both. Each is linked again with recorder.c for the CUDA runtime,
+and runs the trial model, the aarch64 one under qemu. Each shipped binary also runs that model without a GPU.
 """
 
 import argparse

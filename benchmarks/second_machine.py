@@ -1,4 +1,4 @@
-"""What a remote cache saves a second machine: an empty cache at another path, and then a one-file patch there.
+"""What a remote cache saves a second machine: an empty cache at another path, then a one-file patch there.
 
 The first machine is this user's cache, which uploads what it has. Give the server's login in the environment.
 """
@@ -43,9 +43,8 @@ def main() -> None:
     warm = run("the second", second, config)
     fetching = sum(step["cpu_s"] for step in warm.steps if step["name"].startswith(("tools/", "source")))
     same = trees.index(first / layout.OUTPUT) == trees.index(second / layout.OUTPUT)
-    print(
-        f"  {(warm.whole.cpu_s - fetching) / cold.cold_s():.1%} of cold, beyond tools and source; same bytes: {same}"
-    )
+    share = (warm.whole.cpu_s - fetching) / cold.cold_s()
+    print(f"  {share:.1%} of cold, beyond tools and source; same bytes: {same}")
 
     source = shutil.copytree(first / layout.SOURCE, args.folder / "source").absolute()
     files.write(source / EDITED, f"int edited_{uuid.uuid4().hex};\n{(source / EDITED).read_text()}")

@@ -20,6 +20,7 @@ import gguf
 import requests
 
 from llamake.smoke import model
+from llamake.smoke.comparing import Ratio
 
 WORDS = 8000
 TEXT_LENGTH = 200_000

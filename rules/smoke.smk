@@ -33,7 +33,8 @@ rule smoke_binary:
         lambda wildcards: pipeline.smoke_group(wildcards.preset)
     threads: lambda wildcards: pipeline.smoke_threads(wildcards.preset)
     resources:
-        slurm_partition=lambda wildcards: pipeline.gpu_partition(wildcards.preset) or engine.default_partition(),
+        slurm_partition=lambda wildcards: pipeline.gpu_partition(wildcards.preset)
+        or engine.default_partition(),
         gpu=lambda wildcards: pipeline.gpus(wildcards.preset),
         mem_mb=lambda wildcards, attempt: 1500 * attempt,
         runtime=15,

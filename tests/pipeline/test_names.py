@@ -42,7 +42,8 @@ def test_a_name_that_no_site_can_hold(name):
 
 def test_a_tag_names_the_release_and_a_new_name_compiles_only_what_holds_it(work, tmp_path):
     files.write(work.source / "llama-version.h.in", '#define LLAMA_VERSION "1.0.0"\n')
-    generated = 'configure_file(llama-version.h.in llama-version.h)\ninclude_directories(include "${CMAKE_CURRENT_BINARY_DIR}")'
+    generated = "configure_file(llama-version.h.in llama-version.h)\n"
+    generated += 'include_directories(include "${CMAKE_CURRENT_BINARY_DIR}")'
     work.edit("CMakeLists.txt", "include_directories(include)", generated)
     work.edit(
         "src/vocab.c",

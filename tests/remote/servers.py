@@ -20,7 +20,8 @@ NGINX = """
 daemon off; master_process off; user {user}; pid nginx.pid; events {{}}
 http {{
     access_log access.log;
-    client_body_temp_path body; proxy_temp_path body; fastcgi_temp_path body; uwsgi_temp_path body; scgi_temp_path body;
+    client_body_temp_path body; proxy_temp_path body; fastcgi_temp_path body;
+    uwsgi_temp_path body; scgi_temp_path body;
     server {{
         listen 127.0.0.1:{port};
         root files;

@@ -130,7 +130,6 @@ def _compare(old: comparing.Contender, new: comparing.Contender, args: argparse.
     )
     ratios, count = comparing.speeds(old, new, args.bench, limit := 1 - args.slowdown, args.pairs)
     for name, ratio in ratios.items():
-        print(
-            f"  {name:<12}{ratio} times the speed, in {count} pairs{'  SLOWER' if ratio.is_below(limit) else ''}"
-        )
+        mark = "  SLOWER" if ratio.is_below(limit) else ""
+        print(f"  {name:<12}{ratio} times the speed, in {count} pairs{mark}")
     return is_good and not any(ratio.is_below(limit) for ratio in ratios.values())
