@@ -62,14 +62,23 @@ endfunction()
 include(CheckSymbolExists)
 check_symbol_exists(__GLIBC__ stdlib.h LLAMAKE_HAS_GLIBC)
 
-# Replaces the functions of zig's own runtime that would be mute or slow. Each file says why.
+# Replaces the functions of zig's own runtime that would be mute, slow or unsafe. Each file says why.
 function(llamake_mend_runtime target)
-    if(NOT LLAMAKE_IS_ZIG OR WIN32)
+    if(NOT LLAMAKE_IS_ZIG)
         return()
     endif()
     llamake_add_support(${target} smashed.c)
     set_property(SOURCE "${LLAMAKE_SUPPORT}/smashed.c" TARGET_DIRECTORY ${target} PROPERTY COMPILE_OPTIONS -fdata-sections)
-    target_link_options(${target} PRIVATE -Wl,--wrap=__stack_chk_fail)
+    if(WIN32)
+        set_property(SOURCE "${LLAMAKE_SUPPORT}/smashed.c" TARGET_DIRECTORY ${target} APPEND PROPERTY
+            COMPILE_OPTIONS -ffunction-sections -D__wrap___stack_chk_fail=__stack_chk_fail)
+    else()
+        target_link_options(${target} PRIVATE -Wl,--wrap=__stack_chk_fail)
+    endif()
+    # musl has a random one of its own, and on x86_64 so has glibc.
+    if(LLAMAKE_OS MATCHES "windows|freebsd" OR (LLAMAKE_HAS_GLIBC AND LLAMAKE_ARCH STREQUAL "aarch64"))
+        llamake_add_support(${target} canary.c)
+    endif()
     if(LLAMAKE_HAS_GLIBC)
         llamake_add_support(${target} strings.c)
         foreach(name IN ITEMS memcpy memmove memset memcmp bcmp strlen)

@@ -1,12 +1,16 @@
-"""What llamake adds to a Linux binary: threads that fit, their stacks, and a way to start children."""
+"""What llamake adds to a binary: threads that fit, guarded stacks, and a way to start children."""
 
 import os
 import resource
+import shutil
 import subprocess
 
+import pytest
+
+from helpers import native
 from llamake.base import files, layout
 from llamake.tooling.tools import Tools
-from workspace import BASELINE, VULKAN
+from workspace import BASELINE, VULKAN, Workspace
 
 # The function is called from its own file too, where the compiler would rather inline it.
 COMMON = """
@@ -45,6 +49,17 @@ __attribute__((destructor)) static void report(void) {
 #endif
     if (getenv("COPY"))
         copy(getenv("COPY"));
+}
+"""
+CANARY = r"""
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+extern unsigned long long __stack_chk_guard;
+
+__attribute__((constructor)) static void report(void) {
+    char small[8];
+    printf("%llx %s\n", __stack_chk_guard, strcpy(small, getenv("COPY")));
 }
 """
 
@@ -92,3 +107,23 @@ def test_on_both_c_libraries(vulkan_work, tmp_path):
         for name, text in texts.items():
             files.write(root / "sys/fs/cgroup" / name, f"{text}\n")
         assert work.says_within(root)["threads"] == str(threads), texts
+
+
+@pytest.mark.cross
+def test_on_windows_the_stack_protector_has_a_random_value_and_a_message(tmp_path):
+    work, preset = Workspace.under(tmp_path, ["x86_64-windows-gnu"]), "x86_64-windows-cpu-kkkkk"
+    files.write(work.source / "app/report.c", CANARY)
+    with (work.source / "CMakeLists.txt").open("a") as file:
+        file.write("target_sources(llama-app PRIVATE app/report.c)\n")
+    work.run("audit", presets=preset)
+    binary = shutil.copy(work.folder / layout.linked(preset), tmp_path / "llama.exe")
+    (tmp_path / "wine").mkdir()
+    with native.wine(tmp_path / "wine") as wine:
+        first, second, overrun = (
+            subprocess.run(["env", f"COPY={text}", *wine, binary], capture_output=True, text=True)
+            for text in ("fits", "fits", "x" * 24)
+        )
+    assert first.returncode == 0 and first.stdout.split()[0] != second.stdout.split()[0]
+    assert overrun.returncode and "stack smashing detected" in overrun.stderr
+    said = work.fail("audit", presets=preset, cmake_args="-DCMAKE_C_FLAGS_RELEASE=-fno-stack-protector")
+    assert "(stack_protector)" in said

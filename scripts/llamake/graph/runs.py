@@ -78,7 +78,12 @@ class Run:
             return
         outlook = Outlook(self._pipeline, self._stale, due)
         _say([*outlook.lines(with_steps=not executing), *([] if executing else skipped)])
-        outlook.check_disk()
+        try:
+            outlook.check_disk()
+        except LlamakeError as error:
+            if executing:
+                raise
+            _say([f"warning: {error}"])
         if executing and display.shown:
             display.shown.begin({job.log: job.name for job in due}, outlook.forecast(time.time()))
 
