@@ -13,7 +13,7 @@ from llamake.audit.rules import RULES
 from llamake.base import files, layout
 from llamake.base.errors import LlamakeError
 from llamake.presets import catalog
-from llamake.release import manifest
+from llamake.release import manifest, trial
 from workspace import BASELINE, copy_of_llamake
 
 TOY, KERNELS = "x86_64-linux-toy-t2", range(5)
@@ -39,6 +39,8 @@ def with_a_toy(work):
         file.write(LIBRARY)
     toy = "#elif defined(GGML_USE_TOY)\nconst char *toy0(void);\nreturn toy0();\n#else"
     work.edit("ggml/src/registry.c", "#else", toy)
+    # For the installer's trial.
+    work.edit("app/main.c", "    return 0;", f'    puts("answer={trial.ANSWER}");\n    return 0;')
     return work
 
 
