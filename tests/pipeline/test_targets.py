@@ -54,7 +54,7 @@ def test_a_dry_run_accounts_for_every_preset(work):
     said = work.run("all", "-n", "--quiet", "rules", presets="*", skip_unbuildable=True)
     packed = re.search(r"^pack +(\d+)$", said, re.MULTILINE)[1]
     skipped = re.findall(r"^skipped +(\d+) presets: \w", said, re.MULTILINE)
-    assert sum(map(int, [packed, *skipped])) == 272
+    assert sum(map(int, [packed, *skipped])) == 291
 
 
 def test_plain_cmake_gives_the_same_bytes(work):
@@ -87,7 +87,7 @@ def test_a_compile_error_is_quoted_with_its_log_and_nothing_is_packed(work):
     work.edit("src/model.c", '"tiny"', "undeclared_name")
     said = work.fail("build")
     assert "error: use of undeclared identifier 'undeclared_name'" in said
-    assert str(work.folder / f"logs/{CORE}.log") in said
+    assert said.endswith(f"  log: logs/{CORE}.log\n")
     assert "undeclared_name" in (work.folder / f"logs/{CORE}.log").read_text()
     assert work.steps[CORE]["error"]
     assert not work.packed().exists()
@@ -97,7 +97,7 @@ def test_a_failed_audit_stops_the_pack(work):
     flags = "target_compile_options(ggml-cpu PRIVATE -mavx2 -mfma -mf16c -mbmi2)"
     work.edit("ggml/CMakeLists.txt", "if(GGML_VULKAN)", f"{flags}\nif(GGML_VULKAN)")
     said = work.fail(BASELINE)
-    assert f"failed    audit_binary/{BASELINE}" in said
+    assert f"fails the audit as {BASELINE}: it uses avx" in said
     assert not work.packed().exists()
 
 
