@@ -121,7 +121,7 @@ def test_the_full_matrix(catalog, browse):
     skipped, steps = invent_run(presets)
     draw_page([preset for preset in presets if preset.name not in skipped], skipped)
     seen = browse(1200)
-    states = {"passed": 31, "passed-in-software": 46, "not-run": 183, "not-built": 5, "probe": 7}
+    states = {"passed": 33, "passed-in-software": 48, "not-run": 197, "not-built": 6, "probe": 7}
     assert Counter(seen["cells"].values()) == states
     assert (seen["jobs"], seen["foreign"], seen["overflow"], seen["clipped"]) == (len(steps), 0, 0, [])
     assert seen["colours"] >= 4
@@ -151,7 +151,7 @@ def test_a_failed_run_with_hostile_text_on_a_narrow_screen(catalog, browse):
 def test_a_run_that_failed_before_anything_was_built(catalog):
     files.write_json(layout.RUN_REPORT, {"status": "failed", "steps": []})
     draw_page(catalog.select(["x86_64-linux-vulkan-*"]), {})
-    assert "32 not built" in text()
+    assert "34 not built" in text()
     assert "No step recorded an error" in text()
     assert not layout.SMOKE_REPORT.exists()
 
