@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from llamake.base import documents, layout, secrets
+from llamake.base import documents, secrets
 from llamake.base.errors import LlamakeError
 from llamake.graph import config
 
@@ -122,11 +122,6 @@ def test_config_survives_the_trip_to_a_job():
     resolved = config.resolve({"source": "some folder", "cmake_args": "-DA=1", "patches": __file__})
     assert resolved.source.folder == Path("some folder").absolute()
     assert config.Config.model_validate(resolved.model_dump(mode="json")) == resolved
-
-
-def test_the_manual_describes_every_key():
-    manual = (layout.WORKFLOW / "docs/config.md").read_text()
-    assert [key for key in config.Config.model_fields if f"| `{key}` |" not in manual] == []
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

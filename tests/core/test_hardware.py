@@ -26,7 +26,7 @@ def said(capsys, *words, status=0):
         (["Raspberry Pi 5", "rpi5", "Raspberry Pi 5 Model B"], "aarch64-linux-cpu-nk"),
         (["RTX 4090", "NVIDIA GeForce RTX4090", "4090", "sm_89"], "x86_64-linux-cuda-89"),
         (["H100", "NVIDIA H100 80GB HBM3", "h100-sxm5"], "x86_64-linux-cuda-90"),
-        (["DGX Spark"], "aarch64-linux-cuda-100"),
+        (["DGX Spark"], "aarch64-linux-cuda-121"),
         (["RX 7900 XTX", "AMD Radeon rx7900xtx", "gfx1100"], "x86_64-linux-rocm-gfx1100"),
         (["M2", "Apple M2 Max"], "aarch64-macos-metal-m2"),
     ],

@@ -104,7 +104,9 @@ def test_a_wheel_is_installed_whatever_pip_user_says(tmp_path, monkeypatch):
         zipped.writestr("tool-1.dist-info/RECORD", "")
     for name, value in {"PIP_USER": "1", "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(tmp_path)}.items():
         monkeypatch.setenv(name, value)
-    pypi.install_wheels({"tool==1": files.file_digest(wheel)}, tmp_path / "prefix")
+    (tmp_path / "downloads").mkdir()
+    downloaded = pypi.download_wheel("tool==1", files.file_digest(wheel), tmp_path / "downloads")
+    pypi.install_wheels([downloaded], tmp_path / "prefix")
     assert (tmp_path / "prefix/tool.py").exists()
 
 
@@ -112,7 +114,7 @@ def test_conda_packages_come_from_the_mirror_that_condas_own_variable_names(site
     files.write(site[0] / "mirror/conda-forge/linux-64/a-1-0.conda", "from the mirror")
     monkeypatch.setenv("CONDA_CHANNEL_ALIAS", f"{site[1]}/mirror/")
     with pytest.raises(LlamakeError, match=f"has sha256 {files.digest(b'from the mirror')}"):
-        conda.install({"linux-64/a-1-0.conda": "0" * 64}, tmp_path)
+        conda.download_package("linux-64/a-1-0.conda", "0" * 64, tmp_path)
 
 
 @pytest.mark.parametrize(("theirs", "default"), [("sha1", "sha256"), ("sha256", "sha1")])
@@ -189,7 +191,7 @@ def test_a_git_tag_is_pinned_aloud_and_held(prepare, tmp_path, caplog):
     git(repository, "tag", "-f", "b1")
     shutil.rmtree(tmp_path / "cache")
     prepare(git=str(repository), rev="b1")
-    assert source.Tree.read() == source.Tree(first[:9], trees.index(STANDIN))
+    assert source.Tree.read() == source.Tree(first[:9], trees.index(STANDIN), "b1")
     shutil.rmtree(repository)
     assert prepare(git=str(repository), rev=first)
 

@@ -36,7 +36,9 @@ def built(tmp_path_factory):
     files.write(root / "model.gguf", "")
     files.write_json(root / "baseline.json", EMPTY_REPORT)
     # The stand-in only has to own the target that shows that it took BoringSSL.
-    work.edit("CMakeLists.txt", "add_executable", "add_library(ssl EXCLUDE_FROM_ALL src/model.c)\nadd_executable")
+    work.edit(
+        "CMakeLists.txt", "add_executable", "add_library(ssl EXCLUDE_FROM_ALL src/model.c)\nadd_executable"
+    )
     given = {
         "source": work.source,
         "cache": work.cache,

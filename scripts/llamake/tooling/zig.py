@@ -4,7 +4,10 @@ zig builds libc and libc++ on first use, and again for each other set of link fl
 ggml-cpu, so every link uses FLAGS and the triple's baseline CPU, and zig's cache is itself a stored result.
 """
 
+import os
+import re
 import shutil
+import struct
 from pathlib import Path
 
 from llamake.base import archives, files, process, trees
@@ -36,6 +39,10 @@ _SAME_PATH = (
     'case " $* " in *" -c "* | *" -E "*) ;; *) exec 9< "$0"; export ZIG_LIB_DIR=/proc/self/fd/9 ;; esac; '
     'exec "$@"'
 )
+_STAT = struct.Struct("<QQq")
+_LIBRARY_FILE = 4
+_MANIFEST_ENTRY = re.compile(rb"(.{24})(.{16})(.)([^\0]+)\0", re.DOTALL)
+"""In the pinned zig's cache: a file's size, inode and time; its hash; where its path begins; that path."""
 
 
 def _program(tools: Tools) -> list[str]:
@@ -80,6 +87,25 @@ def runtime_action(tools: Tools, triple: str, language: str, folder: Path, scrat
     )
 
 
+def _adopt(runtime: Path, library: Path) -> None:
+    """Have a stored runtime name this copy of zig's sources, which the runtime's key shows to be the same.
+
+    zig would build it again, since it knows each source by its inode too.
+    """
+    stats: dict[bytes, bytes] = {}
+
+    def restated(entry: re.Match[bytes]) -> bytes:
+        if entry[3][0] != _LIBRARY_FILE:
+            return entry[0]
+        if entry[4] not in stats:
+            found = (library / os.fsdecode(entry[4])).stat()
+            stats[entry[4]] = _STAT.pack(found.st_size, found.st_ino, found.st_mtime_ns)
+        return stats[entry[4]] + entry[0][_STAT.size :]
+
+    for manifest in (runtime / "h").iterdir():
+        manifest.write_bytes(_MANIFEST_ENTRY.sub(restated, manifest.read_bytes()))
+
+
 def provide_runtime(
     runner: Runner, tools: Tools, triple: str, language: str, folder: Path, threads: int = 1
 ) -> tuple[Action, Result]:
@@ -104,4 +130,6 @@ def provide_runtime(
         result = runner.run(action, {"runtime": bundle}, build)
         if result.cached:
             archives.unpack(bundle, folder)
+            if "zig" not in tools.overrides:
+                _adopt(folder, tools.path("zig").with_name("lib"))
     return action, result
