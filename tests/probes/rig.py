@@ -1,11 +1,12 @@
 """Builds a probe through its CMake file, and runs it against a stand-in driver."""
 
 import json
+import shlex
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from llamake.base import layout, process
+from llamake.base import files, layout, process
 from llamake.matrix.platforms import Platform
 from llamake.presets.catalog import Catalog
 from llamake.tooling import zig
@@ -32,12 +33,14 @@ def build(folder, platform, backend, archs=""):
     (folder / "CMakeLists.txt").write_text(
         'cmake_minimum_required(VERSION 3.25)\nproject(rig C)\nadd_subdirectory("${PROBES}" probes)\n'
     )
+    script = f'#!/bin/sh\nexec {shlex.join(zig.command(tools, triple))} "$@"\n'
+    files.write(compiler := folder / f"{triple}-cc", script, executable=True)
     chosen = Catalog.load().backends[backend]
     if backend == "cuda":
         chosen = chosen.model_copy(update={"configs": archs.split(",")})
     variables = {
         "CMAKE_MAKE_PROGRAM": tools.path("ninja"),
-        "CMAKE_C_COMPILER": ";".join(zig.command(tools, triple)),
+        "CMAKE_C_COMPILER": compiler,
         "CMAKE_C_FLAGS": "-Wall -Wextra -Werror",
         "CMAKE_SYSTEM_NAME": system.title(),
         "CMAKE_LINK_DEPENDS_USE_LINKER": "OFF",

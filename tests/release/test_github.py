@@ -96,7 +96,9 @@ def test_there_is_a_job_for_each_group_and_every_preset_is_in_one(tmp_path):
         "needs": ["init"],
         "strategy": {
             "fail-fast": False,
-            "matrix": {"filter": [f"aarch64-macos-metal-m{n}" for n in "12345"]},
+            "matrix": {
+                "filter": [f"aarch64-macos-metal-{chip}" for chip in ["m1", "m2", "m3", "m4", "m5", "a18"]]
+            },
         },
         "uses": "./.github/workflows/build-any-metal.yml",
         "with": {

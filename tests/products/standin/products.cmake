@@ -1,8 +1,6 @@
 # What the stand-in gains for these tests: a public interface, and further programs.
 enable_language(CXX)
 target_sources(llama PRIVATE api.cpp)
-# None of its functions has an array, for which there would be a stack protector.
-target_compile_options(llama PRIVATE -fstack-protector-all)
 set_target_properties(llama PROPERTIES VERSION 3.1.4 SOVERSION 3 PUBLIC_HEADER "${CMAKE_CURRENT_SOURCE_DIR}/include/llama.h")
 add_library(tool-logic logic.c)
 add_executable(My-Tool tool.c)
