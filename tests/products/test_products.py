@@ -192,7 +192,7 @@ def _has_cuda():
 def test_cuda_for_two_platforms_and_two_products_from_one_device_code(tmp_path):
     work, config = workspace(tmp_path, [GNU, "aarch64-linux-gnu.2.28"])
     work.run("build", **config, presets="*-cuda-90", products="llama,sdk")
-    assert len([name for name in work.built if "cuda-device" in name]) == 8
+    assert len([name for name in work.steps if "cuda-device" in name]) == 8
     for name in ("x86_64-linux-cuda-90", "aarch64-linux-cuda-90", "x86_64-linux-cuda-90+sdk"):
         found = files.read_json(work.folder / layout.audit_verdict(name), None)
         assert any("registered kernels" in note for note in found["notes"])
