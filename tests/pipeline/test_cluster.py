@@ -23,7 +23,7 @@ def test_the_matrix_plans_fewer_slurm_jobs_than_it_has_presets(work):
     print(f"{groups} group jobs and {len(submitted)} single ones")
     assert groups
     assert groups + len(submitted) < 220
-    assert plan.count("slurm_partition=cards") == plan.count("gpu=1") == 92 + 1
+    assert plan.count("slurm_partition=cards") == plan.count("gpu=1") == 96 + 1
 
 
 def test_a_run_resumes_where_one_preset_of_a_group_is_packed(work):

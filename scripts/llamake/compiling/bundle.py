@@ -53,12 +53,13 @@ def _forward(
     listed = f"LIBRARY {real}\nEXPORTS\n" + "".join(f"{name}\n" for name in exports)
     call(listed, "dlltool", "-m", for_dlltool, "-d", "list.def", "-l", "imports")
     imports = (lib / "imports").read_bytes()
-    (lib / "imports").unlink()
     forwarded = "EXPORTS\n" + "".join(f"{name} = {Path(real).stem}.{name}\n" for name in exports)
     for name in names:
         if f"{name}.dll" != real:
             options = ["/dll", "/noentry", "/noimplib", "/timestamp:0", f"/machine:{for_linker}"]
-            call(forwarded, "lld-link", *options, "/def:list.def", f"/out:{name}.dll")
+            # Without an input, the linker would write no DLL. It takes nothing from this one.
+            call(forwarded, "lld-link", *options, "imports", "/def:list.def", f"/out:{name}.dll")
         # MSVC and MinGW read the same format, under their own names.
         for spelling in (f"{name}.lib", f"lib{name}.dll.a"):
             files.write(lib / spelling, imports)
+    (lib / "imports").unlink()
