@@ -8,6 +8,7 @@ import gguf
 import numpy as np
 import pytest
 
+from helpers import native
 from llamake.backends.devices import NotRun
 from llamake.backends.vulkan import devices
 from llamake.base import files
@@ -138,5 +139,7 @@ def test_powershell_installs_the_real_windows_binary_through_wine(real_release, 
     if not any("x86_64-windows" in file.preset for file in manifest.read(real_release).binaries):
         pytest.skip("the release has no x86_64 Windows binary")
     machine = Windows(tmp_path, ".ps1", need("wine"))
-    result = machine.install(real_release, PATH="/usr/bin:/bin", WINEDEBUG="-all")
+    (prefix := tmp_path / "wine").mkdir()
+    with native.wine(prefix):
+        result = machine.install(real_release, PATH="/usr/bin:/bin", WINEPREFIX=str(prefix), WINEDEBUG="-all")
     assert "installed x86_64-windows-" in result.stdout, result.stderr
