@@ -38,17 +38,23 @@ def main() -> None:
     first, second = args.folder / "first", args.folder / "second"
     config: dict[str, object] = {"presets": args.presets, "remote_cache": args.address}
     cold = run("the first machine", first, config)
+    source = shutil.copytree(first / layout.SOURCE, args.folder / "source").absolute()
+    released = trees.index(first / layout.OUTPUT)
 
+    def edit(label: str, folder: Path) -> workflow.Outcome:
+        files.write(source / EDITED, f"int edited_{uuid.uuid4().hex};\n{(source / EDITED).read_text()}")
+        return run(f"an edit to {EDITED} on {label}", folder, config | {"source": str(source)})
+
+    # If its results were stored before, this is also what uploads the first machine's compiled files.
+    edit("the first", first)
     config["cache"] = str((args.folder / "another cache").absolute())
     warm = run("the second", second, config)
     fetching = sum(step["cpu_s"] for step in warm.steps if step["name"].startswith(("tools/", "source")))
-    same = trees.index(first / layout.OUTPUT) == trees.index(second / layout.OUTPUT)
+    same = released == trees.index(second / layout.OUTPUT)
     share = (warm.whole.cpu_s - fetching) / cold.cold_s()
     print(f"  {share:.1%} of cold, beyond tools and source; same bytes: {same}")
 
-    source = shutil.copytree(first / layout.SOURCE, args.folder / "source").absolute()
-    files.write(source / EDITED, f"int edited_{uuid.uuid4().hex};\n{(source / EDITED).read_text()}")
-    patched = run(f"an edit to {EDITED} there", second, config | {"source": str(source)})
+    patched = edit("the second", second)
     print(f"  {patched.whole.cpu_s / cold.cold_s('component/core'):.1%} of the cold cores")
 
 
