@@ -1,6 +1,7 @@
 """What a remote cache saves a second machine: an empty cache at another path, then a one-file patch there.
 
-The first machine is this user's cache, which uploads what it has. Give the server's login in the environment.
+The first machine is this user's cache, which uploads what it has. The second has the same working directory,
+emptied, as the runners of one CI service do. Give the server's login in the environment.
 """
 
 import argparse
@@ -35,26 +36,27 @@ def main() -> None:
     parser.add_argument("address")
     parser.add_argument("--presets", default="any")
     args = parser.parse_args()
-    first, second = args.folder / "first", args.folder / "second"
+    work = args.folder / "work"
     config: dict[str, object] = {"presets": args.presets, "remote_cache": args.address}
-    cold = run("the first machine", first, config)
-    source = shutil.copytree(first / layout.SOURCE, args.folder / "source").absolute()
-    released = trees.index(first / layout.OUTPUT)
+    cold = run("the first machine", work, config)
+    source = shutil.copytree(work / layout.SOURCE, args.folder / "source").absolute()
+    released = trees.index(work / layout.OUTPUT)
 
-    def edit(label: str, folder: Path) -> workflow.Outcome:
+    def edit(label: str) -> workflow.Outcome:
         files.write(source / EDITED, f"int edited_{uuid.uuid4().hex};\n{(source / EDITED).read_text()}")
-        return run(f"an edit to {EDITED} on {label}", folder, config | {"source": str(source)})
+        return run(f"an edit to {EDITED} on {label}", work, config | {"source": str(source)})
 
     # If its results were stored before, this is also what uploads the first machine's compiled files.
-    edit("the first", first)
+    edit("the first")
+    shutil.rmtree(work)
     config["cache"] = str((args.folder / "another cache").absolute())
-    warm = run("the second", second, config)
+    warm = run("the second", work, config)
     fetching = sum(step["cpu_s"] for step in warm.steps if step["name"].startswith(("tools/", "source")))
-    same = released == trees.index(second / layout.OUTPUT)
+    same = released == trees.index(work / layout.OUTPUT)
     share = (warm.whole.cpu_s - fetching) / cold.cold_s()
     print(f"  {share:.1%} of cold, beyond tools and source; same bytes: {same}")
 
-    patched = edit("the second", second)
+    patched = edit("the second")
     print(f"  {patched.whole.cpu_s / cold.cold_s('component/core'):.1%} of the cold cores")
 
 
