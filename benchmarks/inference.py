@@ -15,10 +15,12 @@ import shutil
 import statistics
 import subprocess
 import tempfile
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from llamake.smoke import model as generated
-from llamake.smoke.comparing import TESTS, Ratio
+from llamake.smoke.comparing import TESTS, alternating, ratios
 from llamake.tooling.tools import Tools
 
 TYPES = ("Q4_K_M", "Q8_0", "F16")
@@ -61,16 +63,13 @@ def random_models(binary: Path, folder: Path, types: list[str], scale: int) -> l
 
 def compare(ours: Path, other: Path, model: Path, options: list[str], rounds: int) -> list[float]:
     """Returns the median ratio of each test."""
-    pairs, medians = [], []
-    for number in range(rounds):
-        order = -1 if number % 2 else 1
-        pairs.append([speeds(binary, model, options) for binary in (ours, other)[::order]][::order])
-    for name in TESTS:
-        ratio = Ratio.of([mine[name] / theirs[name] for mine, theirs in pairs])
-        base = statistics.median(theirs[name] for _, theirs in pairs)
-        medians.append(ratio.median)
-        print(f"{model.name}, {name}: {ratio} of {base:.1f} tokens/s")
-    return medians
+    runs = (partial(speeds, binary, model, options) for binary in (other, ours))
+    pairs = list(islice(alternating(*runs), rounds))
+    found = ratios(pairs)
+    for name, ratio in found.items():
+        base = statistics.median(theirs[name] for theirs, _ in pairs)
+        print(f"{model.name}, {name}: {ratio} of {base:.1f} tokens/s", flush=True)
+    return [ratio.median for ratio in found.values()]
 
 
 def main() -> None:
@@ -93,10 +92,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         models = args.models or random_models(args.ours, Path(folder), args.types, args.scale)
         options = ["-t", str(args.threads), *args.bench.split()]
-        ratios = [
+        medians = [
             ratio for model in models for ratio in compare(args.ours, other, model, options, args.rounds)
         ]
-    print(f"geometric mean: {statistics.geometric_mean(ratios):.3f}")
+    print(f"geometric mean: {statistics.geometric_mean(medians):.3f}")
 
 
 if __name__ == "__main__":

@@ -18,8 +18,8 @@ from llamake.base import files, layout, trees
 EDITED = "src/llama-vocab.cpp"
 
 
-def run(label: str, folder: Path, config: dict[str, object]) -> workflow.Outcome:
-    outcome = workflow.run(folder, config, "release")
+def run(label: str, folder: Path, config: dict[str, object], user: str | None = None) -> workflow.Outcome:
+    outcome = workflow.run(folder, config, "release", user=user)
     report = json.loads((folder / layout.RUN_REPORT).read_bytes())
     down = sum((Counter(step.get("downloaded")) for step in report["steps"]), Counter[str]())
     traffic = [
@@ -35,6 +35,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="a new folder to work in")
     parser.add_argument("address")
     parser.add_argument("--presets", default="any")
+    parser.add_argument("--user", help="run the second machine as this account, which needs root")
     args = parser.parse_args()
     work = args.folder / "work"
     config: dict[str, object] = {"presets": args.presets, "remote_cache": args.address}
@@ -42,21 +43,24 @@ def main() -> None:
     source = shutil.copytree(work / layout.SOURCE, args.folder / "source").absolute()
     released = trees.index(work / layout.OUTPUT)
 
-    def edit(label: str) -> workflow.Outcome:
+    def edit(label: str, user: str | None = None) -> workflow.Outcome:
         files.write(source / EDITED, f"int edited_{uuid.uuid4().hex};\n{(source / EDITED).read_text()}")
-        return run(f"an edit to {EDITED} on {label}", work, config | {"source": str(source)})
+        return run(f"an edit to {EDITED} on {label}", work, config | {"source": str(source)}, user)
 
     # If its results were stored before, this is also what uploads the first machine's compiled files.
     edit("the first")
     shutil.rmtree(work)
+    work.mkdir()
+    for folder in (args.folder, work) if args.user else ():
+        shutil.chown(folder, args.user)
     config["cache"] = str((args.folder / "another cache").absolute())
-    warm = run("the second", work, config)
+    warm = run("the second", work, config, args.user)
     fetching = sum(step["cpu_s"] for step in warm.steps if step["name"].startswith(("tools/", "source")))
     same = released == trees.index(work / layout.OUTPUT)
     share = (warm.whole.cpu_s - fetching) / cold.cold_s()
     print(f"  {share:.1%} of cold, beyond tools and source; same bytes: {same}")
 
-    patched = edit("the second")
+    patched = edit("the second", args.user)
     print(f"  {patched.whole.cpu_s / cold.cold_s('component/core'):.1%} of the cold cores")
 
 

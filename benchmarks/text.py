@@ -14,13 +14,14 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import gguf
 import requests
 
 from llamake.smoke import model
-from llamake.smoke.comparing import Ratio
+from llamake.smoke.comparing import alternating, ratios
 
 WORDS = 8000
 TEXT_LENGTH = 200_000
@@ -65,10 +66,14 @@ def serving(binary: Path, weights: Path) -> Iterator[str]:
             server.kill()
 
 
-def seconds(address: str, body: dict[str, object]) -> float:
-    start = time.perf_counter()
-    requests.post(address, json=body).raise_for_status()
-    return time.perf_counter() - start
+def speeds(server: str, cases: dict[str, tuple[str, dict[str, object]]]) -> dict[str, float]:
+    """Requests per second."""
+    found = {}
+    for name, (route, body) in cases.items():
+        start = time.perf_counter()
+        requests.post(f"{server}/{route}", json=body).raise_for_status()
+        found[name] = 1 / (time.perf_counter() - start)
+    return found
 
 
 def main() -> None:
@@ -89,13 +94,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         model.write(weights := Path(folder, "model.gguf"), seed=0, add_tokens=partial(add_tokens, text))
         with serving(args.ours, weights) as ours, serving(args.other, weights) as other:
-            for name, (route, body) in cases.items():
-                ratios = []
-                for number in range(args.rounds):
-                    order = (other, ours) if number % 2 else (ours, other)
-                    took = {server: seconds(f"{server}/{route}", body) for server in order}
-                    ratios.append(took[other] / took[ours])
-                print(f"{name}: {Ratio.of(ratios)} times the speed")
+            pairs = alternating(partial(speeds, other, cases), partial(speeds, ours, cases))
+            for name, ratio in ratios(list(islice(pairs, args.rounds))).items():
+                print(f"{name}: {ratio} times the speed")
 
 
 if __name__ == "__main__":

@@ -68,12 +68,20 @@ def plan(folder: Path, config: dict[str, Any], target: str, cores: str = "all") 
 
 
 def run(
-    folder: Path, config: dict[str, Any], *words: str, offline: bool = False, cores: str = "all"
+    folder: Path,
+    config: dict[str, Any],
+    *words: str,
+    offline: bool = False,
+    cores: str = "all",
+    user: str | None = None,
 ) -> Outcome:
+    """With `user`, it runs as that account, whose home is then the folder's parent."""
     files.write_json(folder / "config.json", config)
     command = [*process.LLAMAKE, "run", *words, "--cores", cores, "--configfile", "config.json"]
+    environment = os.environ | (OFFLINE if offline else {})
+    if user:
+        command = ["runuser", "--user", user, "--", "env", f"HOME={folder.absolute().parent}", *command]
     with (folder / LOG).open("w") as log:
-        environment = os.environ | (OFFLINE if offline else {})
         whole = measure(command, cwd=folder, env=environment, stdout=log, stderr=subprocess.STDOUT)
     report = folder / layout.RUN_REPORT
     return Outcome(whole, json.loads(report.read_bytes())["steps"] if report.exists() else [])

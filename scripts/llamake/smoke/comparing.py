@@ -10,8 +10,9 @@ import re
 import shutil
 import statistics
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 
 from llamake.backends.devices import Launcher
@@ -23,6 +24,9 @@ TESTS = ("prompt", "generation")
 """In the order of the rows that `llama bench` prints."""
 FEWEST_PAIRS = 10
 _RESAMPLES = 2000
+
+Speeds = Mapping[str, float]
+"""By the name of the test."""
 
 
 @dataclass(frozen=True)
@@ -95,10 +99,11 @@ def speeds(
     old: Contender, new: Contender, model: Path, limit: float, most_pairs: int
 ) -> tuple[dict[str, Ratio], int]:
     """New over old, and the number of pairs. It stops once every interval is on one side of `limit`."""
-    for ratios in _pairs(old, new, model):
-        count = len(ratios[TESTS[0]])
+    pairs = []
+    for count, pair in enumerate(alternating(lambda: old.speeds(model), lambda: new.speeds(model)), 1):
+        pairs.append(pair)
         if count >= most_pairs or (count >= FEWEST_PAIRS and count % 2 == 0):
-            found = {name: Ratio.of(each) for name, each in ratios.items()}
+            found = ratios(pairs)
             is_decided = all(each.low > limit for each in found.values()) or any(
                 each.high < limit for each in found.values()
             )
@@ -107,11 +112,13 @@ def speeds(
     return found, count
 
 
-def _pairs(old: Contender, new: Contender, model: Path) -> Iterator[dict[str, list[float]]]:
-    ratios: dict[str, list[float]] = {name: [] for name in TESTS}
-    while True:
-        order = -1 if len(ratios[TESTS[0]]) % 2 else 1
-        before, after = [each.speeds(model) for each in (old, new)[::order]][::order]
-        for name in TESTS:
-            ratios[name].append(after[name] / before[name])
-        yield ratios
+def alternating(old: Callable[[], Speeds], new: Callable[[], Speeds]) -> Iterator[tuple[Speeds, Speeds]]:
+    """Measures both without end. They take turns to go first."""
+    for order in cycle((1, -1)):
+        before, after = [measure() for measure in (old, new)[::order]][::order]
+        yield before, after
+
+
+def ratios(pairs: Sequence[tuple[Speeds, Speeds]]) -> dict[str, Ratio]:
+    """New over old, for each test."""
+    return {name: Ratio.of([new[name] / old[name] for old, new in pairs]) for name in pairs[0][0]}
