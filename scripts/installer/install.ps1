@@ -274,7 +274,10 @@ function Attempt($What, $Program, $Words, $InputFile, $OutputFile) {
     }
     finally { $output.Dispose() }
     $S.errors = if ($errors.Wait(10000)) { $errors.Result.Trim() } else { '' }
-    $S.complaint = (@($S.errors -split '\r?\n' -ne '') | Select-Object -Last 3) -join ' '
+    $lines = @($S.errors -split '\r?\n' -ne '')
+    # Of a long text, the errors: a backtrace may follow them.
+    if ($lines.Count -gt 3 -and $lines -match 'error|failed') { $lines = $lines -match 'error|failed' }
+    $S.complaint = ($lines | Select-Object -Last 3) -join ' '
     $S.status, $S.why = $process.ExitCode, "$What ended with status $($process.ExitCode): $($S.complaint)".TrimEnd(':', ' ')
     $S.status -eq 0
 }

@@ -187,8 +187,11 @@ make_work_folder() {
 
 # Downloads.
 
-# The end of what the last program said.
-complaint() { grep . "$work/stderr" | tail -n 3 | tr -d '\r' | tr '\n' ' ' | sed 's|://[^/ ]*@|://|g; s/ *$//'; }
+# The end of what the last program said. Of a long text, the errors: a backtrace may follow them.
+complaint() {
+    { { [ "$(grep -c . "$work/stderr")" -gt 3 ] && grep -Ei 'error|failed' "$work/stderr"; } || grep . "$work/stderr"; } |
+        tail -n 3 | tr -d '\r' | tr '\n' ' ' | sed 's|://[^/ ]*@|://|g; s/ *$//'
+}
 
 bytes() { if [ -f "$1" ]; then echo $(($(wc -c <"$1"))); else echo 0; fi; }
 

@@ -30,6 +30,7 @@ PROGRAMS = {
         blind*--list-devices) printf 'Available devices:\\n  (none)\\n' ;;
         *--list-devices) printf 'Available devices:\\n  {device}0: A GPU (8 MiB, 8 MiB free)\\n' ;;
         abort*) echo 'no kernel image is available' >&2; exit 134 ;;
+        traced*) printf '%s\\n' loading 'CUDA error: out of memory' +0x1 +0x2 +0x3 >&2; exit 134 ;;
         wrong*) echo compxxxx ;;
         *trial.gguf) echo computed ;;
         esac

@@ -72,6 +72,7 @@ def test_install_again_update_and_uninstall(machine, www):
     ("fault", "why"),
     [
         ("abort", "status 134: no kernel image"),
+        ("traced", "status 134: CUDA error: out of memory\n"),
         ("wrong", "gave a wrong answer"),
         ("blind", "found no device"),
     ],
