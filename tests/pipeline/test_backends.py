@@ -41,6 +41,23 @@ def test_obstacles(catalog, name, host, overrides, why):
 
 
 @pytest.mark.parametrize(
+    ("cublas", "tools", "is_whole"),
+    [
+        ("dynamic", [], False),
+        ("dynamic", ["cc", "cxx"], False),
+        ("dynamic", ["cuda"], True),
+        ("static", [], True),
+    ],
+)
+def test_clang_compiles_host_code_for_the_pinned_toolkit_alone(catalog, cublas, tools, is_whole):
+    backend = catalog.backends["cuda"].fitted(SimpleNamespace(cublas=cublas, tools=tools))
+    parts = components.of(backend, catalog["x86_64-linux-cuda-90"])
+    assert any(part.kind is components.Kind.DEVICE for part in parts) != is_whole
+    assert any("clang_headers" in part.tools for part in parts) != is_whole
+    assert bool(backend.obstacle(catalog["aarch64-linux-cuda-90"], LINUX, {})) == is_whole
+
+
+@pytest.mark.parametrize(
     ("capability", "configs"),
     [(87, ["86", "probe"]), (103, ["100", "probe"]), (121, ["121", "probe"]), (70, [])],
 )

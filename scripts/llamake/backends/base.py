@@ -147,7 +147,7 @@ class Backend(Strict):
             return f"llamake makes no SDK for {self.title} on {preset.platform.system.title}"
         target = self.target(preset)
         if not target.is_reached_from(host):
-            return f"{self.name} is not cross-built, so it needs a machine that is {preset.platform}"
+            return f"{self.title} is not cross-built, so it needs a machine that is {preset.platform}"
         tools = ("ccache", *target.tools, *self.tools_for(preset))
         if lacking := [name for name in tools if name not in overrides and not envs.is_pinned(name, host)]:
             return f"no {' or '.join(lacking)} is pinned for {host}, and `tools` gives none"

@@ -69,9 +69,10 @@ class Cuda(Backend):
         return [{"config": config, "GPU architecture": f"sm_{config}"} for config in self.configs]
 
     def fitted(self, wishes: Wishes) -> Backend:
-        if wishes.cublas != "static":
-            return self
-        return (OwnStaticCuda if "cuda" in wishes.tools else StaticCuda)(**dict(self))
+        is_own = "cuda" in wishes.tools
+        if wishes.cublas == "static":
+            return (OwnStaticCuda if is_own else StaticCuda)(**dict(self))
+        return OwnCuda(**dict(self)) if is_own else self
 
     def in_one_build(self) -> Backend:
         return WholeCuda(**dict(self)) if self.passes == "host" else self
@@ -174,6 +175,12 @@ class WholeCuda(Cuda):
 
 class DeviceCuda(WholeCuda):
     passes = "device"
+
+
+class OwnCuda(WholeCuda):
+    """Only nvcc is sure to compile the headers of a toolkit that is not pinned. clang refuses CUDA 13.1's."""
+
+    title = "a CUDA from `tools`"
 
 
 class OwnStaticCuda(WholeCuda):
