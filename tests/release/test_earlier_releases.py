@@ -45,7 +45,8 @@ def install(program, origin, prefix):
 
 
 def test_its_release_tree(released, tmp_path):
-    assert len(release_tree.read(released / "tree", Catalog.load(), ["*"]).binaries) == 2
+    held = release_tree.read(released / "tree", Catalog.load(), ["*"]).binaries
+    assert [preset.variants for preset in held] == [(), ()]
     assert cli.main(["publish", str(released / "tree"), str(tmp_path / "site"), "--version", "b1"]) == 0
     assert "x86_64-linux-cuda-86 of b1" in install(installer.SCRIPT, tmp_path / "site", tmp_path / "prefix")
 

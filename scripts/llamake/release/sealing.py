@@ -1,13 +1,14 @@
 """What finishes a release tree, after a run and after a merge: the files that follow from its binaries."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from llamake import backends
 from llamake.base import files
 from llamake.matrix import products
 from llamake.matrix.platforms import Platform
-from llamake.matrix.preset import VARIANTS, Preset
+from llamake.matrix.preset import ANY, VARIANTS, Preset
 from llamake.presets.catalog import Catalog
 from llamake.release import installer, manifest, sbom, trial
 from llamake.release.manifest import File, Kind, Manifest
@@ -44,14 +45,20 @@ def preset_of(file: File, catalog: Catalog) -> Preset:
     return preset_at(Path(file.path), catalog, file.flags or {})
 
 
-def preset_at(path: Path, catalog: Catalog, flags: Mapping[str, str]) -> Preset:
-    """That of a packed file, by its path within a tree. May raise ValueError."""
+def preset_at(path: Path, catalog: Catalog, flags: Mapping[str, str] | None) -> Preset:
+    """That of a packed file, by its path within a tree. May raise ValueError.
+
+    Its `flags` in a manifest name its CPU variants. Without a manifest, it is taken to hold the catalog's.
+    """
     arch, system, backend, config, name = path.parts
     stem = name.removesuffix(".zst").removesuffix(".zip").removesuffix(".tar").removesuffix(".exe")
-    if codes := flags.get(VARIANTS):
-        preset = Preset.joining([_plain(arch, system, backend, code, catalog) for code in codes.split(",")])
+    codes = filter(None, (flags or {}).get(VARIANTS, "").split(","))
+    variants = tuple(_plain(arch, system, backend, code, catalog) for code in codes)
+    if variants and config == ANY:
+        preset = Preset.joining(variants)
     else:
         preset = _plain(arch, system, backend, config, catalog)
+        preset = preset if flags is None else replace(preset, variants=variants)
     return preset.making(products.named(stem)) if preset.product.holds_llama else preset
 
 

@@ -44,8 +44,8 @@ def read(folder: Path, catalog: Catalog, patterns: Sequence[str]) -> ReleaseTree
     def verified(path: Path) -> Path:
         return listed[path.as_posix()].verified(folder) if listed else folder / path
 
-    def flags(path: Path) -> Mapping[str, str]:
-        return (listed[path.as_posix()].flags or {}) if listed else {}
+    def flags(path: Path) -> Mapping[str, str] | None:
+        return (listed[path.as_posix()].flags or {}) if listed else None
 
     presets = [
         sealing.preset_at(path, catalog, flags(path))

@@ -15,7 +15,7 @@ from llamake.graph import ownership
 from llamake.graph.job import Job
 from llamake.matrix import helpers as helper_programs
 from llamake.matrix.helpers import Helper
-from llamake.matrix.preset import Preset
+from llamake.matrix.preset import VARIANTS, Preset
 from llamake.presets import components
 from llamake.release import licences, manifest, sbom, sealing, verdicts
 from llamake.release.licences import Traits
@@ -99,13 +99,14 @@ def _binary(job: Job, preset: Preset, source: Source) -> File:
         tools = _versions(job, *backend.target(preset).tools)
         return _file(preset.file, product.kind, flags=preset.variables, tools=tools, **facts)
     own = {name: manifest.public(value) for name, value in sorted(job.config.cmake_args.items())}
+    variants = {VARIANTS: ",".join(preset.codes)} if preset.variants else {}
     used = {name for part in components.of(backend, preset) for name in part.tools}
     tools = _versions(job, *used, *(["node"] if job.config.ui else []))
     file = _file(
         preset.file,
         product.kind,
         source=source.digest,
-        flags={**preset.variables, **own},
+        flags={**preset.variables, **variants, **own},
         tools=tools,
         **facts,
     )
