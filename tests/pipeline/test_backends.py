@@ -75,6 +75,12 @@ def test_host_takes_the_rocm_preset_of_each_card_that_it_may_read(catalog, monke
     assert [p.config for p in catalog.select(["host"]) if p.backend == "rocm"] == ["gfx90a", "probe"]
 
 
+def test_a_cuda_toolkit_under_a_space_is_refused(catalog, tmp_path):
+    tools = Tools(tmp_path, {"cuda": compiler(tmp_path / "my cuda/bin/nvcc").parents[1]})
+    with pytest.raises(LlamakeError, match="a space in its path"):
+        catalog.backends["cuda"].settings(catalog["x86_64-linux-cuda-90"], tools, None)
+
+
 def test_a_rocm_without_rocwmma_is_an_error_where_it_would_be_used(catalog, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     compiler(tmp_path / "rocm/llvm/bin/clang++")

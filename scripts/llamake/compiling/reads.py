@@ -81,7 +81,7 @@ def embedded(read: Iterable[Path], known: Iterable[Path]) -> Embedded:
         for directive, spelled in _DIRECTIVE.findall(path.read_bytes()):
             name = Path(os.fsdecode(spelled))
             meant = {name} if name.is_absolute() else set(by_name.get(name.name, ()))
-            meant = set(filter(Path.is_file, meant))
+            meant = set(filter(os.path.isfile, meant))
             found.is_whole &= bool(meant)
             if directive == b"include":
                 found.misleads_ccache = True

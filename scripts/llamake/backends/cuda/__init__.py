@@ -109,6 +109,11 @@ class Cuda(Backend):
             raise LlamakeError(
                 f"the CUDA toolkit {toolkit} has no bin/nvcc", "give its top folder as tools.cuda"
             )
+        if " " in str(toolkit):
+            raise LlamakeError(
+                f"nvcc cannot link from a folder with a space in its path: {toolkit}",
+                "set `cache`, or `tools.cuda` if you give one, to a path without",
+            )
         options = process.run([toolkit / "bin" / "nvcc", "--help"], "asking nvcc", watch=lambda _: None)
         same_bytes = _SAME_BYTES + (f" {_SEED}=1" if _SEED in options else "")
         return {
