@@ -1,8 +1,11 @@
+import errno
 import json
+import os
 import random
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,6 +15,7 @@ from llamake.cache.actions import Action, Runner
 from llamake.cache.remote import Address, Remote
 from llamake.cache.store import Store
 from llamake.cache.uploads import Uploads
+from llamake.compiling.component import Maker
 from llamake.graph import config
 from remote import servers
 from workspace import CORE, Workspace
@@ -100,6 +104,20 @@ def test_what_is_no_address(given):
     with pytest.raises(LlamakeError, match="is no address of a cache") as error:
         config.resolve({"remote_cache": given})
     assert "s3cret" not in str(error.value)
+
+
+def test_a_header_of_another_user_that_a_reused_file_lists_is_no_input(tmp_path, monkeypatch):
+    own, foreign, stat = tmp_path / "own.h", tmp_path / "other/zig.h", os.stat
+    own.touch()
+
+    def refusing(path, **options):
+        if path == foreign:
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return stat(path, **options)
+
+    monkeypatch.setattr(os, "stat", refusing)
+    build = SimpleNamespace(unpinned=set, folder=tmp_path / "build")
+    assert Maker(build, None, None, [], 1)._inputs([own, foreign], set()) == {own}
 
 
 def test_a_second_machine_builds_nothing_and_then_only_its_edit(server, tmp_path):
