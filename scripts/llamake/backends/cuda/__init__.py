@@ -109,10 +109,11 @@ class Cuda(Backend):
             raise LlamakeError(
                 f"the CUDA toolkit {toolkit} has no bin/nvcc", "give its top folder as tools.cuda"
             )
-        if " " in str(toolkit):
+        # nvcc runs it with conda's own link rules, which hold its folder without quotes.
+        if "cxx" not in tools.overrides and " " in str(tools.cache):
             raise LlamakeError(
-                f"nvcc cannot link from a folder with a space in its path: {toolkit}",
-                "set `cache`, or `tools.cuda` if you give one, to a path without",
+                f"the pinned gcc, which CUDA needs, cannot link with a space in its path: {tools.cache}",
+                "set `cache` to a path without, or give your own `cc` and `cxx` in `tools`",
             )
         options = process.run([toolkit / "bin" / "nvcc", "--help"], "asking nvcc", watch=lambda _: None)
         same_bytes = _SAME_BYTES + (f" {_SEED}=1" if _SEED in options else "")
