@@ -75,15 +75,6 @@ def test_host_takes_the_rocm_preset_of_each_card_that_it_may_read(catalog, monke
     assert [p.config for p in catalog.select(["host"]) if p.backend == "rocm"] == ["gfx90a", "probe"]
 
 
-def test_only_the_pinned_gcc_is_refused_under_a_space(catalog, tmp_path):
-    cuda, preset = catalog.backends["cuda"], catalog["x86_64-linux-cuda-90"]
-    own = {"cuda": compiler(tmp_path / "my cuda/bin/nvcc").parents[1]}
-    with pytest.raises(LlamakeError, match="a space in its path"):
-        cuda.settings(preset, Tools(tmp_path / "my cache", own), None)
-    tools = Tools(tmp_path / "my cache", own | {"cxx": compiler(tmp_path / "g++")})
-    assert cuda.settings(preset, tools, None)["CUDAToolkit_ROOT"] == str(own["cuda"])
-
-
 def test_a_rocm_without_rocwmma_is_an_error_where_it_would_be_used(catalog, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     compiler(tmp_path / "rocm/llvm/bin/clang++")

@@ -78,13 +78,15 @@ class Zig(Target):
 class Gcc(Target):
     tools = ("cc", "cxx")
 
+    @staticmethod
+    def plain_rules(compiler: Path) -> list[str]:
+        """conda's gcc puts its own folder, unquoted, in every RPATH. It keeps gcc's own rules beside those."""
+        found = process.run([compiler, "-print-file-name=builtin.specs"], "asking gcc").strip()
+        return ["-specs=builtin.specs"] if Path(found).is_absolute() else []
+
     def programs(self, tools: Tools) -> Programs:
-        flags, specs = ["-s", "-static-libgcc", "-static-libstdc++", *zig.HARDENING["ELF"]], "builtin.specs"
-        # conda's gcc puts its own folder in every RPATH. It keeps gcc's own rules beside its edited ones.
-        if Path(
-            process.run([tools.path("cc"), f"-print-file-name={specs}"], "asking gcc").strip()
-        ).is_absolute():
-            flags.append(f"-specs={specs}")
+        flags = ["-s", "-static-libgcc", "-static-libstdc++", *zig.HARDENING["ELF"]]
+        flags += self.plain_rules(tools.path("cc"))
         programs = _with_archiver(tools.path("cc"), tools.path("cxx"), *flags)
         # Not every GNU ar leaves times and owners out unless it is told to.
         return programs | {name: [*programs[name], "-D"] for name in ("ar", "ranlib")}

@@ -32,6 +32,10 @@ _SAME_BYTES = "--objdir-as-tempdir -Xcudafe=--orig_src_path_name=source -Xcicc=-
 # A file that defines no function for other files gets the time and the process id in its private names.
 _SEED = "--frandom-seed"
 
+# When nvcc 12.9 fills the gaps between loads, its PTX depends on where its own heap lies, which differs from
+# run to run. The option is its optimiser's and is not documented. From sm_100 on it has another optimiser.
+_NO_GAPS = "-Xcicc=--Xopt,-vect-fill-gaps=0"
+
 Architecture = Annotated[str, StringConstraints(pattern=r"^[1-9][0-9][0-9]?[af]?$"), Folded]
 
 
@@ -109,19 +113,16 @@ class Cuda(Backend):
             raise LlamakeError(
                 f"the CUDA toolkit {toolkit} has no bin/nvcc", "give its top folder as tools.cuda"
             )
-        # nvcc runs it with conda's own link rules, which hold its folder without quotes.
-        if "cxx" not in tools.overrides and " " in str(tools.cache):
-            raise LlamakeError(
-                f"the pinned gcc, which CUDA needs, cannot link with a space in its path: {tools.cache}",
-                "set `cache` to a path without, or give your own `cc` and `cxx` in `tools`",
-            )
         options = process.run([toolkit / "bin" / "nvcc", "--help"], "asking nvcc", watch=lambda _: None)
-        same_bytes = _SAME_BYTES + (f" {_SEED}=1" if _SEED in options else "")
+        flags = [_SAME_BYTES, *([f"{_SEED}=1"] if _SEED in options else [])]
+        if preset.config != PROBE and "cuda" not in tools.overrides and devices.reach(preset.config).start < 100:
+            flags.append(_NO_GAPS)
+        for_gcc = ["-fPIC", "-fstack-protector-strong", *Gcc.plain_rules(tools.path("cxx"))]
         return {
             "CUDAToolkit_ROOT": str(toolkit),
             "CMAKE_CUDA_COMPILER": str(toolkit / "bin" / "nvcc"),
             "CMAKE_CUDA_HOST_COMPILER": str(tools.path("cxx")),
-            "CMAKE_CUDA_FLAGS": f"{same_bytes} -Xcompiler=-fPIC,-fstack-protector-strong",
+            "CMAKE_CUDA_FLAGS": " ".join([*flags, f"-Xcompiler={','.join(for_gcc)}"]),
             # By name, so that the compiler's own is linked and not the build machine's.
             "CUDAToolkit_rt_LIBRARY": "rt",
             "LLAMAKE_BLAS": "" if self.links_vendor_libraries else str(FOLDER),

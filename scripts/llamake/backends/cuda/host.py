@@ -34,7 +34,8 @@ def _options(words: list[str]) -> Iterator[str]:
             yield from (word, next(rest))
         elif word.startswith("-Xcompiler"):
             given = word.partition("=")[2] or next(rest)
-            yield from (option for part in shlex.split(given) for option in part.split(","))
+            options = (option for part in shlex.split(given) for option in part.split(","))
+            yield from (option for option in options if not option.startswith("-specs="))
         elif _KEPT.match(word):
             yield word
     # The host picks among kernels by this list.
