@@ -11,8 +11,13 @@ from llamake.cache.store import Store
 from llamake.graph import config
 from llamake.report import page
 from llamake.smoke import summary
-from llamake.tooling import zig
+from llamake.tooling import envs, zig
 from llamake.tooling.tools import Tools
+
+needs_cuda = pytest.mark.skipif(
+    not Tools.default().is_installed(envs.by_tool()["cuda"]),
+    reason="the pinned CUDA toolkit is 650 MB; any CUDA build installs it",
+)
 
 
 def write_run(folder, given, **decided):

@@ -16,9 +16,8 @@ from llamake.base.errors import LlamakeError
 from llamake.packed import unpacking
 from llamake.presets.catalog import LATTICE
 from llamake.release import manifest
-from llamake.tooling import envs
 from llamake.tooling.tools import Tools
-from machinery import need
+from machinery import need, needs_cuda
 from workspace import BASELINE, CORE, Workspace
 
 ANY, GNU = "x86_64-linux-cpu-any", "x86_64-linux-gnu.2.28"
@@ -184,11 +183,7 @@ def test_the_windows_sdk(tmp_path, catalog):
     assert "lanes" in formats.read(lib / "ggml.dll", "ggml.dll").exports
 
 
-def _has_cuda():
-    return Tools.default().is_installed(envs.by_tool()["cuda"])
-
-
-@pytest.mark.skipif(not _has_cuda(), reason="the pinned CUDA toolkit is 650 MB; any CUDA build installs it")
+@needs_cuda
 def test_cuda_for_two_platforms_and_two_products_from_one_device_code(tmp_path):
     work, config = workspace(tmp_path, [GNU, "aarch64-linux-gnu.2.28"])
     work.run("build", **config, presets="*-cuda-90", products="llama,sdk")

@@ -80,7 +80,7 @@ class Gcc(Target):
 
     @staticmethod
     def plain_rules(compiler: Path) -> list[str]:
-        """conda's gcc puts its own folder, unquoted, in every RPATH. It keeps gcc's own rules beside those."""
+        """conda's gcc puts its own folder, unquoted, in every RPATH. It also keeps gcc's own rules."""
         found = process.run([compiler, "-print-file-name=builtin.specs"], "asking gcc").strip()
         return ["-specs=builtin.specs"] if Path(found).is_absolute() else []
 

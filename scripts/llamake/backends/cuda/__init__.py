@@ -115,7 +115,8 @@ class Cuda(Backend):
             )
         options = process.run([toolkit / "bin" / "nvcc", "--help"], "asking nvcc", watch=lambda _: None)
         flags = [_SAME_BYTES, *([f"{_SEED}=1"] if _SEED in options else [])]
-        if preset.config != PROBE and "cuda" not in tools.overrides and devices.reach(preset.config).start < 100:
+        has_pinned_kernels = preset.config != PROBE and "cuda" not in tools.overrides
+        if has_pinned_kernels and devices.reach(preset.config).start < 100:
             flags.append(_NO_GAPS)
         for_gcc = ["-fPIC", "-fstack-protector-strong", *Gcc.plain_rules(tools.path("cxx"))]
         return {
