@@ -109,6 +109,8 @@ def test_each_key_and_each_file_wakes_the_steps_that_use_it(built):
     assert {key: due(work, given | {key: value}) for key, (value, _) in CHANGES.items()} == {
         key: steps for key, (_, steps) in CHANGES.items()
     }
+    own_cuda = {"tools": given["tools"] | {"cuda": str(work.folder)}}
+    assert due(work, given | own_cuda) == OF_THE_CATALOG
     found = {}
     for name in EDITS:
         path = work.folder.parent / name

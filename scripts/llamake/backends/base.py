@@ -1,7 +1,7 @@
 """What the pipeline, the audit, the smoke test and the installer ask of a backend."""
 
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Protocol
 
@@ -33,7 +33,7 @@ class Wishes(Protocol):
     def cublas(self) -> str: ...
 
     @property
-    def tools(self) -> Mapping[str, Path]: ...
+    def tools(self) -> Container[str]: ...
 
 
 class Backend(Strict):

@@ -3,7 +3,7 @@
 import json
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
@@ -39,6 +39,18 @@ class _Asking:
         assert key in Config.model_fields, "a property would hide the keys that it reads"
         self._ask(f"config {key}")
         return getattr(self._config, key)
+
+
+class _Wishes(_Asking):
+    """Tells of the names that are looked for in `tools`, so that a change to another tool is no change."""
+
+    @property
+    def tools(self) -> Container[str]:
+        return self
+
+    def __contains__(self, name: object) -> bool:
+        self._ask(f"own {name}")
+        return name in self._config.tools
 
 
 class Job:
@@ -84,7 +96,8 @@ class Job:
 
     @cached_property
     def catalog(self) -> Catalog:
-        return Catalog.load(self.config.lattice, self.config.backends, self.config)
+        wishes = cast(Config, _Wishes(self._config, self.ask))
+        return Catalog.load(self.config.lattice, self.config.backends, wishes)
 
     @cached_property
     def tools(self) -> Tools:

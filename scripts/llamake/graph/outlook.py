@@ -13,7 +13,12 @@ from llamake.graph.estimates import Estimate, Forecast
 from llamake.graph.pipeline import Pipeline
 from llamake.graph.receipts import Planned, Receipt
 
-_FACTS = {"run llamake": "llamake itself", "run presets": "the selection", "run machine": "this machine"}
+_FACTS = {
+    "run llamake": "llamake itself",
+    "run presets": "the selection",
+    "run machine": "this machine",
+    "own cuda": "tools.cuda",
+}
 _COMPILED_ALONE = (".c", ".cpp", ".cu")
 _COST_OF_AN_EDIT = 0.1
 """As a part of a component's, where no header has changed."""

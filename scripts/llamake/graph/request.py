@@ -84,7 +84,10 @@ def _workflow() -> trees.Index:
 
 
 class Facts:
-    """The hash of each thing that a job can ask for: `config KEY`, `tool NAME`, `pin NAME` or `run KEY`."""
+    """The hash of each thing that a job can ask for.
+
+    That is `config KEY`, `tool NAME`, `pin NAME`, `run KEY`, or `own NAME`: whether `tools` gives that tool.
+    """
 
     def __init__(self, request: Request, config: Config, digests: Digests) -> None:
         self._request, self._config, self._digests = request, config, digests
@@ -105,6 +108,7 @@ class Facts:
         finders: dict[str, Callable[[str], object]] = {
             "config": self._of_key,
             "tool": self._of_tool,
+            "own": lambda tool: tool in self._config.tools,
             "pin": lock.pinned,
             "run": self._request.get,
         }
