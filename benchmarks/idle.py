@@ -4,6 +4,10 @@ import argparse
 import statistics
 import subprocess
 import time
+from functools import partial
+from itertools import islice
+
+from llamake.smoke.comparing import alternating
 
 
 def idle_s(command: str) -> float:
@@ -20,7 +24,7 @@ def main() -> None:
     parser.add_argument("other", help="the same for another checkout, such as 'cd ../old && ./run all'")
     parser.add_argument("--pairs", type=int, default=9)
     args = parser.parse_args()
-    pairs = [(idle_s(args.ours), idle_s(args.other)) for _ in range(args.pairs)]
+    pairs = list(islice(alternating(partial(idle_s, args.ours), partial(idle_s, args.other)), args.pairs))
     ours, other = (statistics.median(column) for column in zip(*pairs, strict=True))
     ratios = sorted(first / second for first, second in pairs)
     print(f"{ours:.2f} s against {other:.2f} s")

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
+from typing import TypeVar
 
 from llamake.backends.devices import Launcher
 from llamake.base.errors import LlamakeError
@@ -26,6 +27,7 @@ FEWEST_PAIRS = 10
 _RESAMPLES = 2000
 
 Speeds = Mapping[str, float]
+T = TypeVar("T")
 """By the name of the test."""
 
 
@@ -112,7 +114,7 @@ def speeds(
     return found, count
 
 
-def alternating(old: Callable[[], Speeds], new: Callable[[], Speeds]) -> Iterator[tuple[Speeds, Speeds]]:
+def alternating(old: Callable[[], T], new: Callable[[], T]) -> Iterator[tuple[T, T]]:
     """Measures both without end. They take turns to go first."""
     for order in cycle((1, -1)):
         before, after = [measure() for measure in (old, new)[::order]][::order]
