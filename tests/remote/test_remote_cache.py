@@ -1,13 +1,11 @@
-import errno
 import json
-import os
 import random
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from types import SimpleNamespace
 
 import pytest
+import zstandard
 
 from llamake.base import files, trees
 from llamake.base.errors import LlamakeError
@@ -15,7 +13,6 @@ from llamake.cache.actions import Action, Runner
 from llamake.cache.remote import Address, Remote
 from llamake.cache.store import Store
 from llamake.cache.uploads import Uploads
-from llamake.compiling.component import Maker
 from llamake.graph import config
 from remote import servers
 from workspace import CORE, Workspace
@@ -106,20 +103,6 @@ def test_what_is_no_address(given):
     assert "s3cret" not in str(error.value)
 
 
-def test_a_header_of_another_user_that_a_reused_file_lists_is_no_input(tmp_path, monkeypatch):
-    own, foreign, stat = tmp_path / "own.h", tmp_path / "other/zig.h", os.stat
-    own.touch()
-
-    def refusing(path, **options):
-        if path == foreign:
-            raise PermissionError(errno.EACCES, "Permission denied")
-        return stat(path, **options)
-
-    monkeypatch.setattr(os, "stat", refusing)
-    build = SimpleNamespace(unpinned=set, folder=tmp_path / "build")
-    assert Maker(build, None, None, [], 1)._inputs([own, foreign], set()) == {own}
-
-
 def test_a_second_machine_builds_nothing_and_then_only_its_edit(server, tmp_path):
     first = Workspace.under(tmp_path / "first")
     second = Workspace(tmp_path / "second", first.source, tmp_path / "an empty cache")
@@ -135,5 +118,10 @@ def test_a_second_machine_builds_nothing_and_then_only_its_edit(server, tmp_path
     second.edit("src/model.c", "tiny", "edited")
     second.run("build", remote_cache=server)
     assert second.says()["model"] == "edited" and second.steps[CORE]["counts"]["compiled"] == 1
+    # The reused files list headers in the first user's cache, which this user may not be allowed to read.
+    objects = trees.walk(second.cache / "store-v1/objects")
+    stored = (zstandard.open(path).read(1_000_000) for _, path in objects)
+    read_lists = [data for data in stored if data.startswith(b'[["')]
+    assert read_lists and not any(b"/zig-" in data for data in read_lists)
     assert json.loads((second.folder / "reports/run.json").read_text())["uploaded"]["results"]
     assert not any(servers.SECRET.encode() in path.read_bytes() for _, path in trees.walk(second.folder))

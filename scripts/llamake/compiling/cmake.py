@@ -88,9 +88,13 @@ class Build:
         return reads.traced(self.temporary / "trace", self.folder)
 
     def unpinned(self, paths: Iterable[Path]) -> set[Path]:
-        """Less the files of tools, for which the tools' identities stand."""
-        programs = set(self.tools.overrides.values())
-        return {path for path in paths if not path.is_relative_to(self.tools.folder) and path not in programs}
+        """Less the files of tools, for which the tools' identities stand.
+
+        A compiled file from the remote cache lists the headers in the cache of the user who made it.
+        """
+        programs, pinned = set(self.tools.overrides.values()), self.tools.folder_names(self.part.tools)
+        own = (path for path in paths if not path.is_relative_to(self.tools.folder) and path not in programs)
+        return {path for path in own if pinned.isdisjoint(path.parts)}
 
     def lasting(self, paths: Iterable[Path]) -> set[Path]:
         """Less those, and less the files of this folder."""

@@ -132,8 +132,7 @@ class Maker:
 
     def _inputs(self, paths: Iterable[Path], before: set[Path]) -> set[Path]:
         """Less the objects and libraries that were not there before, which the other files decide."""
-        # A file that another user compiled lists the headers of that user's tools, which may be out of reach.
-        found = filter(os.path.isfile, self.build.unpinned(paths))
+        found = filter(Path.is_file, self.build.unpinned(paths))
         return {path for path in found if path in before or not path.is_relative_to(self.build.folder)}
 
     def _is_generated(self, path: Path) -> bool:

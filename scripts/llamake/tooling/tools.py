@@ -83,6 +83,10 @@ class Tools:
         """Where these tools are, for the marks of a key."""
         return {"tools": self.folder} | {f"tool {name}": self.path(name) for name in names}
 
+    def folder_names(self, names: Iterable[str]) -> set[str]:
+        """Those of the pinned ones among these tools. They are the same in every cache."""
+        return {self._prefix(envs.by_tool()[name]).name for name in names if name not in self.overrides}
+
     def version(self, name: str) -> str:
         self._on_use(name)
         if name in self.overrides:
