@@ -118,12 +118,15 @@ class Cuda(Backend):
         has_pinned_kernels = preset.config != PROBE and "cuda" not in tools.overrides
         if has_pinned_kernels and devices.reach(preset.config).start < 100:
             flags.append(_NO_GAPS)
-        for_gcc = ["-fPIC", "-fstack-protector-strong", *Gcc.plain_rules(tools.path("cxx"))]
+        rules = Gcc.plain_rules(tools.path("cxx"))
+        for_gcc = ["-fPIC", "-fstack-protector-strong", *rules]
         return {
             "CUDAToolkit_ROOT": str(toolkit),
             "CMAKE_CUDA_COMPILER": str(toolkit / "bin" / "nvcc"),
             "CMAKE_CUDA_HOST_COMPILER": str(tools.path("cxx")),
             "CMAKE_CUDA_FLAGS": " ".join([*flags, f"-Xcompiler={','.join(for_gcc)}"]),
+            # CMake links its own trials with the host compiler itself.
+            "CMAKE_CUDA_STANDARD_LIBRARIES": " ".join(rules),
             # By name, so that the compiler's own is linked and not the build machine's.
             "CUDAToolkit_rt_LIBRARY": "rt",
             "LLAMAKE_BLAS": "" if self.links_vendor_libraries else str(FOLDER),
