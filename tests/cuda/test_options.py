@@ -1,4 +1,4 @@
-"""The options that keep nvcc's output the same from run to run."""
+"""What the pinned nvcc and gcc make of llamake's options."""
 
 import shlex
 import subprocess
@@ -25,3 +25,20 @@ def test_the_pinned_nvcc_fills_no_gap_between_loads(catalog, tmp_path, config):
         return ".v4.u32" in (tmp_path / "sum.ptx").read_text()
 
     assert loads_all_four() and not loads_all_four(*shlex.split(given["CMAKE_CUDA_FLAGS"]))
+
+
+@needs_cuda
+def test_cmake_takes_nvcc_with_a_pinned_gcc_under_a_space(catalog, tmp_path):
+    """gcc is installed anew, since conda writes its folder into its link rules."""
+    usual = Tools.default()
+    tools = Tools(tmp_path / "a cache", {"cuda": usual.path("cuda")})
+    given = catalog.backends["cuda"].settings(catalog["x86_64-linux-cuda-90"], tools, None)
+    given["CMAKE_CUDA_ARCHITECTURES"] = "90"
+    (settings := tmp_path / "settings.cmake").write_text(
+        "".join(f"set({name} [[{value}]])\n" for name, value in given.items())
+    )
+    (tmp_path / "CMakeLists.txt").write_text("cmake_minimum_required(VERSION 3.30)\nproject(trial CUDA)\n")
+    command = [usual.path("cmake"), "-GNinja", "-B", "build", "--toolchain", settings]
+    command.append(f"-DCMAKE_MAKE_PROGRAM={usual.path('ninja')}")
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
