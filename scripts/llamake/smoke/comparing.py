@@ -27,8 +27,9 @@ FEWEST_PAIRS = 10
 _RESAMPLES = 2000
 
 Speeds = Mapping[str, float]
-T = TypeVar("T")
 """By the name of the test."""
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
