@@ -256,7 +256,7 @@ def test_a_site_of_the_first_llamake_installs_and_takes_signed_releases(
     old = make(folder / "old", PRESETS, mark="b0")
     table = [line for line in (old / "install.txt").read_text().splitlines(True) if line[0] in "fb"]
     files.write(old / "install.txt", "".join(line for line in table if not line.startswith("backend")))
-    shutil.copy(request.path.parents[1] / "released/tree/install.sh", old)
+    shutil.copy(request.path.parents[1] / "released/0.1.0/tree/install.sh", old)
     names = [name for name, _ in trees.walk(old) if name != manifest.SUMS]
     files.write(old / manifest.SUMS, "".join(f"{files.file_digest(old / name)}  {name}\n" for name in names))
     shutil.copytree(old, folder / "site/b0")

@@ -83,7 +83,7 @@ def test_the_weightier_verdict_stands(tmp_path):
 
 
 def test_a_tree_of_the_first_llamake_merges(tmp_path, request):
-    old = shutil.copytree(request.path.parents[1] / "released/tree", tmp_path / "old")
+    old = shutil.copytree(request.path.parents[1] / "released/0.1.0/tree", tmp_path / "old")
     assert merge(old, into=tmp_path / "new") == cli.main(["verify", str(tmp_path / "new")]) == 0
     assert manifest.read(tmp_path / "new").binaries == manifest.read(old).binaries
 

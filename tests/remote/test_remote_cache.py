@@ -1,8 +1,10 @@
 import json
 import random
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 
 import pytest
 import zstandard
@@ -88,6 +90,19 @@ def test_a_damaged_or_expired_object_is_replaced(server, tmp_path):
     one.write_bytes(b"rot")
     other.unlink()
     assert [run(tmp_path / name, server) for name in "bc"] == [2, 0]
+
+
+def test_what_0_2_0_uploaded_is_fetched_whole(server, tmp_path):
+    held = shutil.copytree(
+        Path(__file__).parents[1] / "released/0.2.0/remote", tmp_path / "server/files/cache"
+    )
+    store = Store(tmp_path / "cache", Remote(Address(url=server), tmp_path / "remote"))
+    store.check_writable()
+    keys = [path.name for _, path in trees.walk(held / "store-v1/entries")]
+    assert [store.fetch(key) for key in keys] == [True] * 3
+    assert trees.index(store.cache) == trees.index(held)
+    (key,) = (key for key in keys if "verdict" in store.entry(key).objects)
+    assert json.loads(store.load(key)[0])["status"] == "passed"
 
 
 def test_two_runs_upload_at_once(server, tmp_path):

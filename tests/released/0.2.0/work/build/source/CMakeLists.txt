@@ -1,0 +1,11 @@
+# A stand-in for llama.cpp: the same targets and folders, and a few lines of C.
+cmake_minimum_required(VERSION 3.19)
+project(standin C)
+include_directories(include)
+add_subdirectory(ggml)
+add_library(llama src/model.c src/vocab.c)
+target_link_libraries(llama PUBLIC ggml)
+add_executable(llama-app app/main.c)
+set_target_properties(llama-app PROPERTIES OUTPUT_NAME llama LINKER_LANGUAGE CXX)
+target_compile_definitions(llama-app PRIVATE "COMMIT=\"${LLAMA_BUILD_COMMIT}\"" "GREETING=\"${GREETING}\"")
+target_link_libraries(llama-app PRIVATE llama)

@@ -1,0 +1,2 @@
+#include "llama.h"
+const char *model_name(void) { return "tiny"; }

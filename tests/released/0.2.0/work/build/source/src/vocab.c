@@ -1,0 +1,2 @@
+#include "llama.h"
+const char *vocab_file(void) { return __FILE__; }
