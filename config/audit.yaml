@@ -1,4 +1,5 @@
 # What the audit holds a binary to. docs/audit.md describes each key.
+# A glob over presets that ends in @gcc matches only a binary that gcc builds, in place of zig.
 # Instruction sets have iced's names on x86_64, and those of LLVM's conditions, less "Has", on aarch64.
 
 format: 1
@@ -62,12 +63,12 @@ architectures:
       - presets: "*-windows-*"
         sets: sahf
         reason: MinGW's libm uses sahf, which 64-bit Windows has required since 8.1
-      - presets: ["*-cuda-[0-9]*"]
+      - presets: ["*-cuda-[0-9]*@gcc"]
         mnemonics: [rdrand, rdseed]
         at_most: 16
         reason: libstdc++'s random_device uses them only after CPUID has reported them
       # ggml-cpu's kernels are full of integer vector instructions, which these two do not cover.
-      - presets: &cublas ["*-cuda-[0-9]*"]
+      - presets: &cublas ["*-cuda-[0-9]*@gcc"]
         only_with: &cublas_sign CUBLASLT_LOG_LEVEL
         sets: [avx, fma, avx512f, avx512vl, avx512dq]
         mnemonics: [v*ps, v*ss, v*f128, vzeroupper]
@@ -161,21 +162,21 @@ linking:
   "*-linux-*-probe":
     <<: *glibc
     libraries: *libc
-  "*-linux-cuda-*+sdk":
-    <<: *glibc
-    libraries: [*libc, libcuda.so.1]
-    device_code: cuda
-    foreign_paths: "/dvs/*"
   "*-linux-vulkan-*":
     <<: *glibc
     libraries: [*libc, libvulkan.so.1]
     device_code: spirv
-  "*-linux-cuda-*":
+  "*-linux-cuda-*@gcc":
     <<: *glibc
     glibc: "2.35"
     libraries: [*libc, &gcc [libstdc++.so.6, libgcc_s.so.1], libcuda.so.1]
     device_code: cuda
     foreign_paths: ["/dvs/*", "/home/jenkins/agent/workspace/cask_sdk/*", "/usr/*"]
+  "*-linux-cuda-*":
+    <<: *glibc
+    libraries: [*libc, libcuda.so.1]
+    device_code: cuda
+    foreign_paths: "/dvs/*"
   "*-linux-rocm-*":
     <<: *glibc
     glibc: "2.35"

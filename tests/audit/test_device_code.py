@@ -7,7 +7,8 @@ import lz4.block
 import pytest
 import zstandard
 
-from audit.workshop import CATALOG, failure, passes
+from audit.workshop import CATALOG, catalog_with, failure, passes
+from llamake import cli
 
 VARIANTS = CATALOG["x86_64-linux-cpu-any"].variants
 
@@ -127,7 +128,27 @@ def test_cublas_host_code_is_excused_but_ggmls_is_not(shop):
         return shop.elf(code, data=data, needs={"libc.so.6": None}, variants=VARIANTS)
 
     cublas = binary("vfmadd231ps zmm0, zmm1, zmm2", "vmovss xmm0, [rax]", "shlx eax, ebx, ecx")
-    assert sum("cuBLAS" in note for note in passes(cublas, "x86_64-linux-cuda-90")["notes"]) == 2
-    assert "it uses avx512f" in failure(cublas, "x86_64-linux-cuda-probe")
-    assert "it uses avx," in failure(binary("vpmaddubsw xmm0, xmm1, xmm2"), "x86_64-linux-cuda-90")
-    assert "it uses avx," in failure(binary("vmovss xmm0, [rax]", sign=b"none"), "x86_64-linux-cuda-90")
+    name, static = "x86_64-linux-cuda-90", catalog_with(cublas="static")
+    assert sum("cuBLAS" in note for note in passes(cublas, name, catalog=static)["notes"]) == 2
+    assert "it uses avx512f" in failure(cublas, name)
+    assert "it uses avx512f" in failure(cublas, "x86_64-linux-cuda-probe", catalog=static)
+    assert "it uses avx," in failure(binary("vpmaddubsw xmm0, xmm1, xmm2"), name, catalog=static)
+    assert "it uses avx," in failure(binary("vmovss xmm0, [rax]", sign=b"none"), name, catalog=static)
+
+
+@pytest.mark.parametrize(
+    ("needs", "cause"),
+    [
+        ({"libc.so.6": "GLIBC_2.35"}, "it needs glibc 2.35, above the ceiling of 2.28"),
+        ({"libstdc++.so.6": None}, "it needs the library libstdc++.so.6"),
+    ],
+)
+def test_only_a_cuda_binary_that_gcc_builds_may_need_more_of_the_system(shop, capsys, needs, cause):
+    binary = shop.elf(data={".nv_fatbin": fatbin([(CUBIN, 90)])}, needs=needs, variants=VARIANTS)
+
+    def audit(config):
+        options = ["--preset", "x86_64-linux-cuda-90", "--configfile", str(shop.file(".yaml", config))]
+        return cli.main(["audit", str(binary), *options])
+
+    assert audit("version: b1") == 1 and cause in capsys.readouterr().err
+    assert audit("cublas: static") == audit(f"tools: {{cuda: '{shop.folder}'}}") == 0

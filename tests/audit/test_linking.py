@@ -3,12 +3,14 @@
 import platform
 import shutil
 import subprocess
+from fnmatch import fnmatchcase
 
 import pytest
 
-from audit.workshop import CATALOG, TELLING, failure, passes
+from audit.workshop import CATALOG, TELLING, failure, passes, promise_of
 from llamake.audit import rules
-from llamake.audit.rules import AuditSettings
+from llamake.matrix.platforms import GLIBC
+from llamake.tooling.toolchains import Zig
 
 CPU, PROBE = "x86_64-linux-cpu-kkkkk", "x86_64-linux-vulkan-probe"
 
@@ -30,11 +32,28 @@ def test_each_platform_passes_as_itself_alone(shop):
 
 def test_every_preset_has_rules():
     for preset in {p.group if p.features else p.name: p for p in CATALOG.presets.values()}.values():
-        promise = rules.promise(preset, CATALOG.lattices[preset.arch], AuditSettings())
+        promise = promise_of(preset)
         assert promise.notes == []
         assert (promise.linking.device_code is None) == (
             not preset.product.holds_llama or preset.backend in ("cpu", "metal")
         )
+
+
+@pytest.mark.parametrize("product", ["llama", "llama-server", "sdk"])
+def test_all_that_zig_builds_is_held_to_the_glibc_that_zig_links_and_to_no_cxx_runtime(product):
+    one_of_each = {(preset.group, preset.product): preset for preset in CATALOG.presets.values()}.values()
+    presets = CATALOG.releasing(list(one_of_each), [product])
+    by_zig = [preset for preset in presets if isinstance(CATALOG.backend(preset).target(preset), Zig)]
+    assert {preset.backend for preset in by_zig} >= {"cpu", "vulkan", "cuda"}
+    for preset in by_zig:
+        promise = promise_of(preset)
+        assert promise.linking.glibc in (None, GLIBC), preset.name
+        for library in ("libstdc++.so.6", "libgcc_s.so.1", "libc++.so.1", "libstdc++-6.dll"):
+            assert not any(fnmatchcase(library, glob) for glob in promise.linking.libraries), preset.name
+        assert "/usr/*" not in promise.linking.foreign_paths
+        assert not [
+            rule for rule in promise.exemptions if "libstdc++" in rule.reason or "cuBLAS" in rule.reason
+        ]
 
 
 def test_code_is_read_in_each_format(shop):

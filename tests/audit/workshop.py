@@ -7,6 +7,7 @@ from functools import cache
 from llamake.audit import rules, verdict
 from llamake.audit.rules import AuditSettings
 from llamake.base.errors import LlamakeError
+from llamake.graph import config
 from llamake.presets.catalog import Catalog
 from llamake.tooling.tools import Tools
 
@@ -55,10 +56,19 @@ def telling(features):
     return [line for feature, line in TELLING.items() if feature in features]
 
 
+@cache
+def catalog_with(**keys):
+    """The catalog whose presets are built as these keys of config ask."""
+    return Catalog.load(wishes=config.resolve(keys))
+
+
+def promise_of(preset, catalog=CATALOG, **settings):
+    target = catalog.backend(preset).target(preset)
+    return rules.promise(preset, catalog.lattices[preset.arch], AuditSettings(**settings), target)
+
+
 def passes(binary, preset, symbols=None, catalog=CATALOG, **settings):
-    preset = catalog[preset]
-    promise = rules.promise(preset, catalog.lattices[preset.arch], AuditSettings(**settings))
-    return verdict.audit(binary, promise, symbols)
+    return verdict.audit(binary, promise_of(catalog[preset], catalog, **settings), symbols)
 
 
 def failure(binary, preset, symbols=None, **settings):

@@ -16,6 +16,7 @@ from llamake.base.documents import Folded, Listed, Strict, UserPath, Word, Words
 from llamake.base.errors import LlamakeError
 from llamake.matrix.lattice import Lattice
 from llamake.matrix.preset import Preset
+from llamake.tooling.toolchains import Gcc, Target
 
 RULES = layout.WORKFLOW / "config" / "audit.yaml"
 
@@ -183,13 +184,15 @@ class Promise:
         }
 
 
-def promise(preset: Preset, lattice: Lattice, settings: AuditSettings) -> Promise:
+def promise(preset: Preset, lattice: Lattice, settings: AuditSettings, target: Target) -> Promise:
+    """`target` is the toolchain that builds the preset. For CUDA, config chooses zig or gcc."""
     rules = documents.load(Rules, settings.rules)
-    variants = [_promise(variant, lattice, settings, rules) for variant in preset.variants]
-    return replace(_promise(preset, lattice, settings, rules), variants=variants)
+    suffix = "@gcc" if isinstance(target, Gcc) else ""
+    variants = [_promise(variant, lattice, settings, rules, suffix) for variant in preset.variants]
+    return replace(_promise(preset, lattice, settings, rules, suffix), variants=variants)
 
 
-def _promise(preset: Preset, lattice: Lattice, settings: AuditSettings, rules: Rules) -> Promise:
+def _promise(preset: Preset, lattice: Lattice, settings: AuditSettings, rules: Rules, suffix: str) -> Promise:
     if not (arch := rules.architectures.get(preset.arch)):
         raise LlamakeError(
             f"the audit has no rules for {preset.arch}", f"add them under architectures in {settings.rules}"
@@ -222,19 +225,28 @@ def _promise(preset: Preset, lattice: Lattice, settings: AuditSettings, rules: R
         sets.update(baseline.sets)
         cpu = baseline.extends
 
-    exemptions = [rule for rule in [*arch.exceptions, *settings.exceptions] if _names(rule.presets, preset)]
-    return Promise(preset, frozenset(sets), exemptions, features, _linking(rules, preset, settings), notes)
+    exemptions = [
+        rule
+        for rule in [*arch.exceptions, *settings.exceptions]
+        if any(_matches(glob, preset.plain_name, suffix) for glob in rule.presets)
+    ]
+    linking = _linking(rules, preset, settings, suffix)
+    return Promise(preset, frozenset(sets), exemptions, features, linking, notes)
 
 
-def _linking(rules: Rules, preset: Preset, settings: AuditSettings) -> Linking:
-    linking = next((rule for glob, rule in rules.linking.items() if fnmatchcase(preset.name, glob)), None)
+def _linking(rules: Rules, preset: Preset, settings: AuditSettings, suffix: str) -> Linking:
+    linking = next(
+        (rule for glob, rule in rules.linking.items() if _matches(glob, preset.name, suffix)), None
+    )
     if not linking:
         raise LlamakeError(
             f"the audit has no linking rule for {preset.name}", f"add one under linking in {settings.rules}"
         )
     # The program that loads a library decides its threads' stacks.
     waived = [*settings.waive, *(["stack_size"] if preset.product.is_library else [])]
-    raised = [version for glob, version in settings.glibc.items() if _names([glob], preset)]
+    raised = [
+        version for glob, version in settings.glibc.items() if _matches(glob, preset.plain_name, suffix)
+    ]
     return linking.model_copy(
         update={
             "glibc": linking.glibc and max([linking.glibc, *raised], key=version_order),
@@ -248,5 +260,6 @@ def version_order(version: str) -> list[int]:
     return [int(part) for part in version.split(".")]
 
 
-def _names(globs: list[str], preset: Preset) -> bool:
-    return any(fnmatchcase(preset.plain_name, glob) for glob in globs)
+def _matches(glob: str, name: str, suffix: str) -> bool:
+    """Whether a glob matches a preset's name, with or without the suffix that names its compiler."""
+    return fnmatchcase(name, glob) or fnmatchcase(name + suffix, glob)

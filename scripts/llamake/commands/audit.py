@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--configfile",
         type=Path,
         metavar="FILE",
-        help="the workflow's config, for its audit, lattice and backends",
+        help="the workflow's config, for its audit, lattice, backends, cublas and tools",
     )
     parser.add_argument("--json", action="store_true", help="print the verdict as JSON")
 
@@ -34,9 +34,10 @@ def run(args: argparse.Namespace) -> None:
             f"--symbols names {args.symbols}, which is not a file", "correct it, or leave it out"
         )
     settings = config.resolve(config.read(args.configfile) if args.configfile else {})
-    catalog = Catalog.load(settings.lattice, settings.backends)
+    catalog = Catalog.load(settings.lattice, settings.backends, settings)
     preset = catalog[args.preset]
-    promise = rules.promise(preset, catalog.lattices[preset.arch], settings.audit)
+    target = catalog.backend(preset).target(preset)
+    promise = rules.promise(preset, catalog.lattices[preset.arch], settings.audit, target)
     with formats.unpacked(args.file) as binary:
         result = verdict.audit(binary, promise, args.symbols, str(args.file))
     if args.json:

@@ -32,16 +32,18 @@ def audit_binary(job: Job, name: str) -> None:
     findings.conclude(str(binary), preset.name)
 
     lattice, system = job.catalog.lattices[preset.arch], preset.platform.system
+    target = job.catalog.backend(preset).target(preset)
     if preset.product.is_library:
         # Its trial program holds none of llama.cpp and loads a library, as a probe does.
-        like = rules.promise(Preset(preset.arch, preset.os, Vulkan.name, PROBE), lattice, job.config.audit)
+        probe = Preset(preset.arch, preset.os, Vulkan.name, PROBE)
+        like = rules.promise(probe, lattice, job.config.audit, target)
         with job.scratch() as scratch:
             folder = bundle.lay_out(_own_component(job, preset), {}, scratch)
             verdict.audit(
                 folder / "lib" / preset.product.program(system).name, like, name="the SDK's trial program"
             )
 
-    promise = rules.promise(preset, lattice, job.config.audit)
+    promise = rules.promise(preset, lattice, job.config.audit, target)
     inputs = {"binary": job.digests.of(binary), "promise": promise.described(), "code": actions.own_code()}
     job.make(
         Action("audit", inputs=inputs),
