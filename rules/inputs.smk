@@ -20,6 +20,8 @@ rule tools:
         layout.tools_stamp("{env}"),
     log:
         "logs/tools/{env}.log",
+    wildcard_constraints:
+        env="|".join(re.escape(env.name) for env in envs.environments()),
     localrule: True
     resources:
         mem_mb=500,

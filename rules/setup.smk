@@ -7,6 +7,7 @@ from llamake.graph import sizing
 from llamake.graph.engine import Engine, shell_prefix
 from llamake.presets import listings
 from llamake.shaders import embedding
+from llamake.tooling import envs
 
 engine = Engine(workflow, config)
 pipeline = engine.pipeline

@@ -5,6 +5,7 @@ import importlib
 import logging
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from llamake.base.errors import LlamakeError, explain
 
@@ -38,6 +39,17 @@ class _Version(argparse.Action):
         parser.exit()
 
 
+class _Store(argparse.Action):
+    """As argparse's own, but a list that is given twice keeps the values of both."""
+
+    def __call__(
+        self, _: argparse.ArgumentParser, args: argparse.Namespace, values: Any, *__: object
+    ) -> None:  # type: ignore[override]
+        earlier = getattr(args, self.dest, self.default)
+        is_repeated = self.nargs == "+" and earlier is not self.default
+        setattr(args, self.dest, [*earlier, *values] if is_repeated else values)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="llamake", description="Turns llama.cpp's source into a release.")
@@ -47,6 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         subparser = subparsers.add_parser(name, help=summary, description=summary)
         if words[:1] == [name]:
             command = importlib.import_module(f"llamake.commands.{name.replace('-', '_')}")
+            subparser.register("action", None, _Store)
             command.add_arguments(subparser)
     args = parser.parse_args(words)
     speak_on_stderr()

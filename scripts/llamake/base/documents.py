@@ -102,16 +102,33 @@ def load(model: type[M], path: Path) -> M:
 
 def read_yaml(path: Path) -> Any:
     """A YAML file's data. Every scalar but an empty one stays text, so `no` and `1.10` stay as spelled."""
-    if path.stat().st_size > MAX_BYTES:
+    with path.open("rb") as file:
+        # A pipe has no size to ask for.
+        text = file.read(MAX_BYTES + 1)
+    if len(text) > MAX_BYTES:
         raise LlamakeError(f"{path} is larger than {MAX_BYTES >> 20} MiB", "is it the right file?")
-    return parse_yaml(path.read_bytes(), str(path))
+    return parse_yaml(text, str(path))
 
 
 def parse_yaml(text: bytes, origin: str) -> Any:
     try:
         return _Reader(text, origin).document()
-    except yaml.YAMLError as error:
-        raise LlamakeError(f"{origin} is not valid YAML", str(error)) from None
+    except yaml.reader.ReaderError as error:
+        line = text.count(b"\n", 0, error.position) + 1
+        raise LlamakeError(
+            f"{origin}, line {line}: this is not text in UTF-8 ({error.reason})", "save the file as UTF-8"
+        ) from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        begun = (
+            f", {error.context} that begins in line {error.context_mark.line + 1}"
+            if error.context_mark
+            else ""
+        )
+        raise LlamakeError(
+            f"{origin}, line {line}: not valid YAML: {error.problem}{begun}",
+            "indent with spaces, close each bracket and quote, and quote a value with a sign such as : or *",
+        ) from None
 
 
 class _Reader:

@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--configfile",
+        action="append",
         type=Path,
         metavar="FILE",
         help="the workflow's config, for its audit, lattice, backends, cublas and tools",
@@ -33,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
         raise LlamakeError(
             f"--symbols names {args.symbols}, which is not a file", "correct it, or leave it out"
         )
-    settings = config.resolve(config.read(args.configfile) if args.configfile else {})
+    settings = config.resolve(config.read_all(args.configfile))
     catalog = Catalog.load(settings.lattice, settings.backends, settings)
     preset = catalog[args.preset]
     target = catalog.backend(preset).target(preset)

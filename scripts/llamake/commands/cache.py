@@ -40,11 +40,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--age", type=age, help="gc: remove what has not been used for this long, e.g. 30d")
     place = parser.add_mutually_exclusive_group()
     place.add_argument("--cache", metavar="DIR", help="the cache (default: that of the default config)")
-    place.add_argument("--configfile", type=Path, metavar="FILE", help="take the cache from this config")
+    place.add_argument(
+        "--configfile", action="append", type=Path, metavar="FILE", help="take the cache from this config"
+    )
 
 
 def run(args: argparse.Namespace) -> None:
-    given = config.read(args.configfile) if args.configfile else {"cache": args.cache}
+    given = config.read_all(args.configfile) if args.configfile else {"cache": args.cache}
     settings = config.resolve(given)
     cache = settings.cache
     if (args.cache or args.configfile) and not cache.is_dir():

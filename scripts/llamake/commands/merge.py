@@ -13,12 +13,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("trees", type=Path, nargs="+", metavar="TREE", help="finished release trees")
     parser.add_argument("--into", type=Path, required=True, metavar="DIR", help="a new folder")
     parser.add_argument(
-        "--configfile", type=Path, metavar="FILE", help="for a lattice or backends of your own"
+        "--configfile",
+        action="append",
+        type=Path,
+        metavar="FILE",
+        help="for a lattice or backends of your own",
     )
 
 
 def run(args: argparse.Namespace) -> None:
-    settings = config.of_file(args.configfile, "lattice", "backends")
+    settings = config.of_files(args.configfile, "lattice", "backends")
     release = merging.merge(args.trees, args.into, Catalog.load(settings.lattice, settings.backends))
     skipped = f"; {len(release.skipped)} are skipped" if release.skipped else ""
     print(f"{args.into} holds {words.counted(len(release.binaries), 'binary', 'binaries')}{skipped}")

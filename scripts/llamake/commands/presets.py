@@ -20,13 +20,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="HARDWARE",
         help='a CPU or GPU, such as "Zen 4" or "RTX 4090", or a copy of /proc/cpuinfo; may be repeated',
     )
-    parser.add_argument("--configfile", type=Path, metavar="FILE", help="for its lattice, backends and tools")
+    parser.add_argument(
+        "--configfile", action="append", type=Path, metavar="FILE", help="for its lattice, backends and tools"
+    )
 
 
 def run(args: argparse.Namespace) -> None:
-    settings = config.resolve(
-        (config.read(args.configfile) if args.configfile else {}) | {"presets": args.glob}
-    )
+    settings = config.resolve(config.read_all(args.configfile) | {"presets": args.glob})
     catalog = Catalog.load(settings.lattice, settings.backends)
     chosen = {preset.name: preset for preset in catalog.select(settings.presets)}
     if not args.machines:

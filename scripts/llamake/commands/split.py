@@ -12,14 +12,18 @@ from llamake.presets.catalog import Catalog
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("jobs", type=int, metavar="N", help="the most jobs to make")
     parser.add_argument(
-        "--configfile", type=Path, metavar="FILE", help="the config, for its presets and products"
+        "--configfile",
+        action="append",
+        type=Path,
+        metavar="FILE",
+        help="the config, for its presets and products",
     )
 
 
 def run(args: argparse.Namespace) -> None:
     if args.jobs < 1:
         raise LlamakeError(f"N is {args.jobs}", "give 1 or more")
-    settings = config.of_file(args.configfile, "presets", "products", "lattice", "backends", "cublas")
+    settings = config.of_files(args.configfile, "presets", "products", "lattice", "backends", "cublas")
     catalog = Catalog.load(settings.lattice, settings.backends, settings)
     shares = splitting.split(
         catalog.releasing(catalog.select(settings.presets), settings.products), catalog, args.jobs

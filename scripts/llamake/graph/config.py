@@ -3,7 +3,7 @@
 import functools
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -180,22 +180,31 @@ def read(path: Path) -> dict[str, Any]:
     return _folded(given, str(path))
 
 
-def of_file(path: Path | None, *keys: str) -> Config:
+def read_all(paths: Iterable[Path] | None) -> dict[str, Any]:
+    """The keys of several config files. Each file goes over those before it."""
+    return dict(functools.reduce(_merged, map(read, paths or ()), {}))
+
+
+def of_files(paths: Iterable[Path] | None, *keys: str) -> Config:
     """For a command that needs only these keys, and so none of the files that the others name."""
-    return resolve({key: value for key, value in (read(path) if path else {}).items() if key in keys})
+    return resolve({key: value for key, value in read_all(paths).items() if key in keys})
 
 
 def as_written(
-    parsed: Mapping[str, Any], configfiles: Iterable[Path], pairs: Iterable[str]
+    parsed: Mapping[str, Any],
+    configfiles: Iterable[Path],
+    pairs: Iterable[str],
+    fill_template: Callable[[Path], dict[str, Any]] = read,
 ) -> dict[str, Any]:
-    """The config that Snakemake has `parsed`, read again from its files and its `--config` pairs.
+    """The config in these files and `--config` pairs, over whatever else Snakemake has `parsed`.
 
     Snakemake makes numbers of `1.10` and `0123456`, and drops the first of two equal keys without a word.
+    So it reads only a file that is one of its templates, through `fill_template`.
     """
-    layers = [read(path) for path in configfiles]
-    if any("__use_yte__" in layer for layer in layers):
-        # A template, which only Snakemake can fill in.
-        return dict(parsed)
+    layers = [
+        _folded(fill_template(path), str(path)) if "__use_yte__" in (layer := read(path)) else layer
+        for path in configfiles
+    ]
     layers += [
         {key.strip().lower(): _value(key, text)} for key, _, text in (pair.partition("=") for pair in pairs)
     ]
@@ -209,8 +218,11 @@ def _value(key: str, text: str) -> Any:
         # YAML would take each !GLOB for a tag.
         return text
     with suppress(yaml.YAMLError):
-        if not isinstance(yaml.load(text, yaml.BaseLoader), str) or text.startswith(("'", '"')):
-            return documents.parse_yaml(os.fsencode(text), f"--config {key}") if text else None
+        # At the limit of Python's stack, the reader below refuses the value by its depth.
+        with suppress(RecursionError):
+            if isinstance(yaml.load(text, yaml.BaseLoader), str) and not text.startswith(("'", '"')):
+                return text
+        return documents.parse_yaml(os.fsencode(text), f"--config {key}") if text else None
     return text
 
 

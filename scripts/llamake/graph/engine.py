@@ -17,7 +17,8 @@ from snakemake_interface_logger_plugins.registry import LoggerPluginRegistry
 
 from llamake.base import layout, process, secrets
 from llamake.base.errors import LlamakeError, did_you_mean
-from llamake.graph import config, display, leftovers
+from llamake.graph import command_line, config, display, leftovers
+from llamake.graph.command_line import GivenConfig
 from llamake.graph.pipeline import Pipeline, or_exit
 from llamake.graph.receipts import Planned
 from llamake.graph.runs import Run
@@ -44,9 +45,13 @@ _DEFAULT_RATE_LIMIT = (100, 1)
 _USABLE_MEMORY = 0.9
 """The rest is left to the system, and to Snakemake itself."""
 
+_given_config: GivenConfig | None = None
+"""Set by `llamake run`, which hides config from Snakemake, whose reader names no faulty line."""
+
 
 def main(words: list[str]) -> int:
     """Snakemake's command, with llamake's display unless an option is about Snakemake's own output."""
+    global _given_config
     from snakemake import cli
     from snakemake.exceptions import print_exception
 
@@ -57,12 +62,15 @@ def main(words: list[str]) -> int:
     try:
         with _profile_unsaid():
             parser, args = cli.parse_args(None)
+        command_line.join_repeated(parser, args, words)
+        _given_config = command_line.config_of(parser, words)
+        args.config, args.configfile = None, []
         if not (
             args.verbose or args.logger or args.printshellcmds or args.debug_dag or args.quiet is not None
         ):
             args.logger, display.shown = ["llamake"], display.Display()
         return 0 if cli.args_to_api(args, parser) else 1
-    except SystemExit:
+    except (SystemExit, LlamakeError):
         was_refused = True
         raise
     except Exception as error:
@@ -84,6 +92,16 @@ def _profile_unsaid() -> Iterator[None]:
         sys.stderr.write(re.sub(r"\AUsing workflow specific profile.*\n", "", said.getvalue()))
 
 
+def _filled_template(path: Path) -> dict[str, Any]:
+    from snakemake.common.configfile import load_configfile
+
+    try:
+        return dict(load_configfile(path))
+    except Exception as error:
+        # A template holds Python expressions, which may raise any error.
+        raise LlamakeError(f"the template {path} cannot be filled in: {error}", "correct the file") from None
+
+
 def shell_prefix() -> str:
     """Defines `llamake` for a rule's command. Its braces are doubled, as commands are format strings."""
     function = f'llamake() {{ {shlex.join(process.LLAMAKE)} "$@"; }}; '
@@ -103,15 +121,27 @@ class Engine:
         if not workflow.is_main_process:
             self.pipeline = Pipeline(None)
             return
+        given = _given_config or self._config_of_plain_snakemake()
         # Snakemake writes its command line to its log, and repeats `--config` in each cluster job's.
         sys.argv[:] = map(secrets.public, sys.argv)
-        settings = workflow.config_settings
-        pairs, settings.config_args = settings.config_args or [], []
-        self.pipeline = Pipeline(config.as_written(parsed, settings.configfiles, pairs), workflow.cores)
+        workflow.config_settings.config_args = []
+        written = config.as_written(parsed, given.files, given.pairs, _filled_template)
+        self.pipeline = Pipeline(written, workflow.cores)
         self._run = Run(self.pipeline, Path(workflow.workdir_init))
         self._list_rules, workflow.list_rules = workflow.list_rules, self._list
         self._delete_output, workflow.delete_output = workflow.delete_output, self._delete
         self._build_dag, workflow._build_dag = workflow._build_dag, self._plan
+
+    def _config_of_plain_snakemake(self) -> GivenConfig:
+        settings = self._workflow.config_settings
+        kept = GivenConfig(settings.configfiles, settings.config_args or [])
+        # A program that calls Snakemake's API has a command line of its own, which is not Snakemake's.
+        is_command = "snakemake" in Path(sys.argv[0]).parts[-2:]
+        if not (is_command and (kept.files or kept.pairs)):
+            return kept
+        from snakemake import cli
+
+        return command_line.completed(kept, cli.get_argument_parser(), sys.argv[1:])
 
     @or_exit
     def _plan(self) -> None:

@@ -10,7 +10,7 @@ from llamake.backends.base import Backend
 from llamake.backends.vulkan.devices import SOFTWARE_TOOLS
 from llamake.base import layout, words
 from llamake.base.digests import Digests
-from llamake.base.errors import LlamakeError, explain
+from llamake.base.errors import LlamakeError, did_you_mean, explain
 from llamake.graph import config as configuration
 from llamake.graph import ownership, request, sizing
 from llamake.matrix import helpers, products
@@ -141,8 +141,15 @@ class Pipeline:
     def variants_inputs(self) -> list[Path]:
         return self._configuring(components.shader_host(self.catalog))
 
+    @or_exit
     def component_inputs(self, name: str) -> list[Path]:
-        part = self.components[name]
+        try:
+            part = self.components[name]
+        except KeyError:
+            raise LlamakeError(
+                f'no component is named "{name}"',
+                f"{did_you_mean(name, self.components)}a preset's name is a target too",
+            ) from None
         additions = self._additions() if part.takes_additions else []
         return [
             *self._configuring(part),
@@ -230,6 +237,7 @@ class Pipeline:
             self._compiler(target, "c") + self.tools("zstd_source") if self.config.helpers == "build" else []
         )
 
+    @or_exit
     def smoke_inputs(self, name: str) -> list[Path]:
         preset = self.catalog[name]
         return [preset.output, *(self.device_tools() if self.catalog.backend(preset).needs_shaders else [])]
