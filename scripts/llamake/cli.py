@@ -17,6 +17,7 @@ COMMANDS = {
     "audit": "check one binary against what its preset promises",
     "plan": "print the launch plan of an ONNX graph, and run it",
     "smoke": "smoke-test a release tree on this machine",
+    "dismiss": "set aside a failed smoke test that was the fault of the test's machine",
     "cache": "look after the content store",
     "clean": "remove all that llamake made in a working directory",
     "split": "divide a selection into jobs for several machines",

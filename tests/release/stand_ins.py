@@ -11,6 +11,7 @@ from llamake.graph.job import Job
 from llamake.matrix import helpers
 from llamake.presets import catalog
 from llamake.shaders import table
+from llamake.smoke import verdicts
 from llamake.steps.release import release
 from llamake.tooling.tools import Tools
 from machinery import write_run
@@ -66,7 +67,7 @@ def stored(content):
     return b"\x28\xb5\x2f\xfd\x00\x38" + (len(content) << 3 | 1).to_bytes(3, "little") + content
 
 
-def prepare(folder, patterns, mark="", skipped=None, **keys):
+def prepare(folder, patterns, mark="", skipped=None, smoke=None, **keys):
     """Write every input of the step. A `llama` stand-in prints its preset and `mark`."""
     presets = the_catalog().releasing(the_catalog().select(patterns), keys.get("products", ["llama"]))
     for name, text in SOURCE.items():
@@ -87,10 +88,10 @@ def prepare(folder, patterns, mark="", skipped=None, **keys):
         for variant in table.load(layout.KERNEL_TABLE):
             files.write(folder / layout.OUTPUT / "smoke" / f"{variant.name}.spv", variant.name)
     for preset in presets:
-        _binary(folder, preset, mark)
+        _binary(folder, preset, mark, smoke or {})
 
 
-def _binary(folder, preset, mark):
+def _binary(folder, preset, mark, smoke):
     body = PROGRAMS["probe" if not preset.product.holds_llama else "llama"]
     binary = script(
         body.format(
@@ -105,13 +106,17 @@ def _binary(folder, preset, mark):
     audit = {"sha256": files.digest(binary), "needs": needs, "notes": []}
     files.write_json(folder / layout.audit_verdict(preset.name), verdict | audit)
     if preset.product.holds_llama:
-        smoke = {
-            "sha256": files.file_digest(folder / preset.output),
-            "reason": "",
-            "device": folder.name,
-            "software": False,
-        }
-        files.write_json(folder / layout.smoke_verdict(preset.name), verdict | smoke)
+        record(folder / layout.OUTPUT, preset.name, **smoke)
+
+
+def record(tree, name, status="passed", **more):
+    """Add the verdict that a smoke test on this machine would. Returns its file, if it has one."""
+    facts = {
+        "preset": name,
+        "sha256": files.file_digest(tree / the_catalog()[name].file),
+        "device": str(tree),
+    }
+    return verdicts.record(tree, verdicts.new(status, "wrong logits" * (status == "failed"), **facts | more))
 
 
 def _bundle(folder, preset, binary):

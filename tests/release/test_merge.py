@@ -29,9 +29,7 @@ def smoke_of(tree):
 
 
 def judged(folder, **verdict):
-    prepare(folder, [CPU])
-    amend(folder / layout.smoke_verdict(CPU), **verdict)
-    return seal(folder)
+    return make(folder, [CPU], smoke=verdict)
 
 
 def test_parts_in_any_order_are_the_release_of_one_machine(tmp_path):
@@ -90,7 +88,6 @@ def test_a_tree_of_the_first_llamake_merges(tmp_path, request):
 
 def test_recorded_verdicts_decide_what_is_published(tmp_path):
     tree = judged(tmp_path / "one", status="not run")
-    (file,) = manifest.read(tree).binaries
 
     def publishes(*words):
         return not cli.main(
@@ -98,11 +95,9 @@ def test_recorded_verdicts_decide_what_is_published(tmp_path):
         )
 
     def record(status, software=False):
-        release_tree.record(tree, [{"sha256": file.sha256, "status": status, "software": software}])
+        stand_ins.record(tree, CPU, status, software=software)
 
     assert not publishes("*-cpu-*")
-    record("failed")
-    assert cli.main(["publish", str(tree), str(tmp_path / "site"), "--version", "b1"]) == 1
     record("passed", software=True)
     assert not publishes("*-cpu-*", "--on-hardware")
     for status, software in (("passed", False), ("passed", True), ("not run", False)):

@@ -13,6 +13,10 @@ CPU = "x86_64-linux-cpu-kkkkk"
 PACKED = "x86_64/linux/cpu/kkkkk/llama-app.zst"
 
 
+def shipped(tree):
+    return {name: digest for name, digest in trees.index(tree).items() if not name.startswith("verdicts/")}
+
+
 def published(tree):
     return {name: digest for name, digest in trees.index(tree).items() if name != "release.txt"}
 
@@ -33,7 +37,7 @@ def folder(tmp_path):
 
 
 def test_only_what_the_manifest_lists_is_published(first, folder):
-    expected = trees.index(first)
+    expected = shipped(first)
     (first / "x86_64/linux/left-over").write_text("from an earlier selection")
     assert cli.main(["publish", str(first), str(folder), "--version", "b1"]) == 0
     assert published(folder / "b1") == expected
@@ -140,7 +144,7 @@ def test_of_two_publishers_of_one_version_one_wins_whole(first, second, folder):
         runs = {tree: pool.submit(site.publish, tree, folder, "b1") for tree in (first, second)}
     (winner,) = [tree for tree, run in runs.items() if not run.exception()]
     assert any(isinstance(run.exception(), LlamakeError) for run in runs.values())
-    assert published(folder / "b1") == trees.index(winner)
+    assert published(folder / "b1") == shipped(winner)
 
 
 @pytest.mark.parametrize("form", ["file", "link", "folder"])

@@ -10,7 +10,7 @@ from llamake.matrix.platforms import Platform
 from llamake.release import licences, manifest
 from llamake.tooling.toolchains import Zig
 from llamake.tooling.tools import Tools
-from release.stand_ins import amend, make, prepare, seal, stored, the_catalog
+from release.stand_ins import amend, make, prepare, record, seal, stored, the_catalog
 
 CPU = "x86_64-linux-cpu-ylkkk"
 VULKAN = "x86_64-linux-vulkan-ylkkk"
@@ -26,7 +26,8 @@ def test_the_manifest_and_the_sums_describe_every_file(tmp_path):
     skipped = {"aarch64-macos-metal-m1": "it needs a Mac"}
     tree = make(tmp_path, [CPU, VULKAN, PROBE], skipped=skipped, cmake_args=["-DGGML_LTO=ON"])
     result = manifest.read(tree)
-    found = {name: files.file_digest(path) for name, path in trees.walk(tree) if name != "manifest.json"}
+    shipped = trees.walk(tree, lambda path: path.name in ("manifest.json", "verdicts"))
+    found = {name: files.file_digest(path) for name, path in shipped}
     assert {file.path: file.sha256 for file in result.files} == found
     sums = dict(line.split("  ")[::-1] for line in (tree / "SHA256SUMS").read_text().splitlines())
     assert sums | {"SHA256SUMS": found["SHA256SUMS"]} == found
@@ -68,8 +69,7 @@ def test_files_of_an_earlier_selection_are_not_listed(tmp_path):
 
 
 def test_not_run_is_not_passed(tmp_path, caplog):
-    prepare(tmp_path, [CPU])
-    amend(tmp_path / layout.smoke_verdict(CPU), status="not run", reason="no such CPU", software=None)
+    prepare(tmp_path, [CPU], smoke={"status": "not run"})
     (file,) = manifest.read(seal(tmp_path)).of_kind("llama")
     assert file.smoke.status == "not run"
     assert "not smoke-tested" in caplog.text
@@ -78,18 +78,18 @@ def test_not_run_is_not_passed(tmp_path, caplog):
 def replace_packed(folder, content, smoked):
     (folder / PACKED).write_bytes(content)
     if smoked:
-        amend(folder / layout.smoke_verdict(CPU), sha256=files.digest(content))
+        record(folder / layout.OUTPUT, CPU)
 
 
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
-        (lambda d: replace_packed(d, stored(b"other"), False), "not the file that was smoke-tested"),
+        (lambda d: replace_packed(d, stored(b"other"), False), "does not hold the binary that was audited"),
         (lambda d: replace_packed(d, stored(b"other"), True), "does not hold the binary that was audited"),
         (lambda d: replace_packed(d, (d / PACKED).read_bytes()[:-1], True), "that was audited"),
         (lambda d: replace_packed(d, (d / PACKED).read_bytes() + stored(b"x"), True), "that was audited"),
         (lambda d: replace_packed(d, b"not zstd", True), "does not unpack"),
-        (lambda d: amend(d / layout.smoke_verdict(CPU), status="failed", reason="wrong"), "test: wrong"),
+        (lambda d: record(d / layout.OUTPUT, CPU, "failed"), "wrong logits"),
         (lambda d: amend(d / layout.audit_verdict(CPU), status="failed"), "did not pass its audit"),
         (lambda d: amend(d / layout.audit_verdict(CPU), preset=VULKAN), "is no verdict on"),
         (lambda d: (d / layout.audit_verdict(CPU)).write_text("{"), "is no verdict on"),

@@ -108,7 +108,7 @@ def test_a_failure_is_not_cached_and_reaches_both_reports(workdir):
     files.write_json(layout.RUN_REPORT, {"format": 1, "status": "failed", "steps": steps})
     draw_page([workdir.catalog[workdir.cpu]], {})
     assert "wrong logits" in (layout.REPORTS / page.NAME).read_text()
-    workdir.smoke(workdir.cpu)
+    workdir.smoke(workdir.cpu, "# mended")
     assert workdir.report()["status"] == "passed"
 
 

@@ -13,7 +13,7 @@ from llamake.matrix import products
 from llamake.matrix.preset import Preset
 from llamake.packed import unpacking
 from llamake.presets.catalog import Catalog
-from llamake.release import differences, manifest
+from llamake.release import differences, verdict_files
 from llamake.smoke import comparing, placement, release_tree
 from llamake.smoke.settings import Lab, SmokeSettings
 from llamake.tooling.tools import Tools
@@ -65,7 +65,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     try:
-        lines = differences.lines(manifest.read(args.old), manifest.read(args.new))
+        lines = differences.lines(*map(verdict_files.current_manifest, (args.old, args.new)))
         print("\n".join(lines) or "the manifests show no difference", flush=True)
         return WORSE if args.bench and not _bench(args) else 0
     except (LlamakeError, OSError) as error:

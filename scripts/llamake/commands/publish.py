@@ -6,7 +6,7 @@ from pathlib import Path
 
 from llamake.base import words
 from llamake.base.errors import LlamakeError
-from llamake.release import manifest, signing, site
+from llamake.release import signing, site, verdict_files
 from llamake.release.manifest import Manifest
 
 
@@ -55,7 +55,8 @@ def run(args: argparse.Namespace) -> None:
         print(f"withdrew {args.site / args.withdraw}")
     else:
         folder = args.release or site.folder_of(args.site, args.promote)
-        release = manifest.read(folder)
+        release = verdict_files.current_manifest(folder)
+        verdict_files.check_none_failed(folder, release)
         if not (version := args.promote or args.version or release.version):
             raise LlamakeError(
                 f"the release in {folder} has no name", "give --version, or build with `version`"

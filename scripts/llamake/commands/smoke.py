@@ -1,6 +1,7 @@
 """`llamake smoke`."""
 
 import argparse
+import logging
 import tempfile
 from pathlib import Path
 
@@ -11,11 +12,14 @@ from llamake.cache.actions import Runner
 from llamake.cache.store import Store
 from llamake.graph import ownership
 from llamake.presets.catalog import Catalog
+from llamake.release import verdict_files
 from llamake.report import page
 from llamake.smoke import level1, level2, release_tree, summary, verdicts
 from llamake.smoke.settings import Lab, SmokeSettings
 from llamake.smoke.verdicts import Verdict
 from llamake.tooling.tools import Tools, default_cache
+
+log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--threads", type=int, default=1, metavar="N", help="CPU threads for each binary (default: 1)")
     add("--cache", type=Path, default=default_cache(), metavar="DIR", help="the store of results and tools")
     add("--fresh", action="store_true", help="run every test, even if the store has its result")
-    add("--record", action="store_true", help="write the verdicts into the tree's manifest")
+    add("--record", action="store_true", help="add the verdicts to the tree, for merge and publish")
     group = parser.add_argument_group("as under `smoke` in config").add_argument
     group("--model", metavar="GGUF", help="your own model instead of the generated one")
     group("--seed", metavar="N", help="of the generated model")
@@ -51,6 +55,7 @@ def run(args: argparse.Namespace) -> int:
     tree = release_tree.read(args.release, catalog, args.presets)
     if args.record:
         release_tree.check_recordable(args.release)
+        verdict_files.save_from_manifest(args.release)
     target = args.reports / layout.SMOKE_REPORT.name
     baseline = settings.baseline or (target if target.is_file() else None)
     earlier = summary.read_baseline(baseline) if baseline else []
@@ -73,8 +78,11 @@ def run(args: argparse.Namespace) -> int:
             with tempfile.TemporaryDirectory(dir=shared) as scratch:
                 found.append(level2.judge(preset, packed, lab, Path(scratch), make))
             _say(preset.name, found[-1])
-    if args.record:
-        release_tree.record(args.release, found)
+            if args.record:
+                # At once, so that a later error or an interruption loses no verdict.
+                verdicts.record(args.release, found[-1])
+    if failures := [each for verdict in found for each in verdicts.standing_failures(args.release, verdict)]:
+        log.warning("warning: %s", verdict_files.refusal(args.release, failures))
     summarised = summary.summarise(device, found, earlier, settings.slowdown)
     summary.warn_of_slowdowns(summarised)
     files.write_json(target, summarised)

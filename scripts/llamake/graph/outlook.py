@@ -18,6 +18,7 @@ _FACTS = {
     "run presets": "the selection",
     "run machine": "this machine",
     "own cuda": "tools.cuda",
+    "verdicts": "the recorded verdicts",
 }
 _COMPILED_ALONE = (".c", ".cpp", ".cu")
 _COST_OF_AN_EDIT = 0.1
@@ -88,9 +89,11 @@ class Outlook:
         if any(job.name.startswith(("source", "component")) for job in self._due):
             lines.append(f"from      {pipeline.described_source}")
         facts = [
-            _FACTS.get(name, name) for name in self._facts if not (self._edits and name == "config source")
+            _FACTS.get(name) or _FACTS.get(name.partition(" ")[0], name)
+            for name in self._facts
+            if not (self._edits and name == "config source")
         ]
-        if changed := self._edits + facts:
+        if changed := self._edits + list(dict.fromkeys(facts)):
             lines.append(f"changed   {words.some(changed)}")
         if with_steps:
             lines += self._steps()

@@ -17,6 +17,7 @@ from llamake.cache import actions
 from llamake.compiling import options
 from llamake.fetch import lock, source
 from llamake.graph.config import Config
+from llamake.release import verdict_files
 from llamake.tooling.tools import Tools
 
 FORMAT = 1
@@ -86,7 +87,10 @@ def _workflow() -> trees.Index:
 class Facts:
     """The hash of each thing that a job can ask for.
 
-    That is `config KEY`, `tool NAME`, `pin NAME`, `run KEY`, or `own NAME`: whether `tools` gives that tool.
+    That is `config KEY`, `tool NAME`, `pin NAME`, `run KEY`, or one of these:
+
+    - `own NAME`: whether `tools` gives that tool.
+    - `verdicts HASH`: the verdict files of the binary with that hash.
     """
 
     def __init__(self, request: Request, config: Config, digests: Digests) -> None:
@@ -111,6 +115,7 @@ class Facts:
             "own": lambda tool: tool in self._config.tools,
             "pin": lock.pinned,
             "run": self._request.get,
+            "verdicts": lambda sha256: Digests().index(verdict_files.folder_of(layout.OUTPUT, sha256)),
         }
         return files.data_digest(finders[kind](key))
 

@@ -21,6 +21,7 @@ from llamake.graph.pipeline import Pipeline
 from llamake.graph.receipts import Planned, Receipt
 from llamake.presets import listings
 from llamake.release import manifest
+from llamake.smoke import verdicts
 from llamake.tooling import envs
 
 FORMAT = 1
@@ -97,6 +98,7 @@ class Run:
             # No report may show earlier work.
             _write_report([], succeeded=True)
             return
+        verdicts.save_earlier_verdicts()
         Store(pipeline.config.cache).check_writable()
         if address := pipeline.config.remote_cache:
             self._uploads = Uploads(pipeline.config.cache, Remote(address, layout.REMOTE.absolute()))

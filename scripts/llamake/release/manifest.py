@@ -72,14 +72,11 @@ class Audit(_Record):
 
 class Smoke(_Record):
     status: Literal["passed", "not run", "failed"]
-    """Only `llamake smoke --record` writes a failure, and such a tree is not published."""
+    """Only a merge writes a failure, and such a tree is not published."""
     software: bool = False
     """Whether it ran on an emulator or a software device."""
-
-    @property
-    def weight(self) -> tuple[int, bool]:
-        """Of two verdicts on one file, the heavier stands."""
-        return ("not run", "passed", "failed").index(self.status), not self.software
+    dismissed: list[str] = Field(default_factory=list, exclude_if=lambda reasons: not reasons)
+    """The user's reasons for setting failures of this binary aside."""
 
 
 class File(_Record):

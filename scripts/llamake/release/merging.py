@@ -11,8 +11,8 @@ from pathlib import Path
 from llamake.base import files
 from llamake.base.errors import LlamakeError
 from llamake.presets.catalog import Catalog
-from llamake.release import licences, manifest, sealing
-from llamake.release.manifest import File, Manifest
+from llamake.release import licences, manifest, sealing, verdict_files
+from llamake.release.manifest import File, Manifest, Smoke
 
 
 def merge(trees: Sequence[Path], target: Path, catalog: Catalog) -> Manifest:
@@ -50,9 +50,9 @@ def merge(trees: Sequence[Path], target: Path, catalog: Catalog) -> Manifest:
             file.verified(folder)
         listed += sealing.written(folder, "licence", {licences.README: licences.readme(parts, copies)})
         skipped = dict(sorted({name: why for name, why in reasons if name not in built}.items()))
-        result, sums = sealing.complete(
-            folder, first.model_copy(update={"files": listed, "skipped": skipped}), catalog
-        )
+        verdict_files.merge(releases, folder)
+        joined = verdict_files.applied(folder, first.model_copy(update={"files": listed, "skipped": skipped}))
+        result, sums = sealing.complete(folder, joined, catalog)
         files.write(folder / manifest.SUMS, sums)
         manifest.write(folder, result)
         folder.replace(target)
@@ -85,6 +85,9 @@ def _joined(copies: dict[Path, File]) -> File:
             f"{first} and {differing} have different files under the name {one.path}",
             "build each preset in one tree alone, or with the same tools and config in both",
         )
-    return max(
-        copies.values(), key=lambda file: (file.smoke.weight if file.smoke else (), file.model_dump_json())
-    )
+    chosen = max(copies.values(), key=lambda file: file.model_dump_json(exclude={"smoke"}))
+    if not (smoked := [file.smoke for file in copies.values() if file.smoke]):
+        return chosen
+    # The merged verdict files decide the status. A copy from a site has its dismissals in the manifest alone.
+    dismissed = sorted({reason for smoke in smoked for reason in smoke.dismissed})
+    return chosen.model_copy(update={"smoke": Smoke(status="not run", dismissed=dismissed)})

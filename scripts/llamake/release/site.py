@@ -12,7 +12,7 @@ from pathlib import Path
 
 from llamake.base import files, trees, words
 from llamake.base.errors import LlamakeError, did_you_mean
-from llamake.release import manifest, signing
+from llamake.release import manifest, signing, verdict_files
 from llamake.release.manifest import Manifest
 from llamake.release.signing import Statement
 
@@ -53,15 +53,12 @@ def publish(
 ) -> None:
     """Add a release, and unless it is staged, point `latest` at it. A version that is there is not copied."""
     _checked(version)
-    release = manifest.read(release_dir)
+    release = verdict_files.current_manifest(release_dir)
     if (site / manifest.NAME).exists():
         raise LlamakeError(f"{site} is a release tree, not a site", "give the site a folder of its own")
     for file in release.files:
         file.verified(release_dir)
-    if failed := [file.path for file in release.files if file.smoke and file.smoke.status == "failed"]:
-        raise LlamakeError(
-            f"{words.some(failed)} failed a smoke test", "mend the release, or make one without it"
-        )
+    verdict_files.check_none_failed(release_dir, release)
     current = latest(site)
     if current and not key and (site / current / signing.SIGNATURE).exists():
         raise LlamakeError(
@@ -79,8 +76,8 @@ def publish(
     _warn(release, release_dir, version, site / current if current and not stage else None)
     # The clock is the least, so that the serial also grows on a site that is made anew for each release.
     serial = max([int(time.time()), *(each.serial + 1 for each in versions(site).values() if each)])
-    statement = Statement.of(release_dir, version, serial, signing.STAGED if stage else signing.RELEASED)
-    if (site / version).exists() or not _add(release, release_dir, site / version, statement, key):
+    state = signing.STAGED if stage else signing.RELEASED
+    if (site / version).exists() or not _add(release, release_dir, site / version, serial, state, key):
         _check_same(release, site / version)
         log.info("%s already holds this release", site / version)
         if not stage:
@@ -132,6 +129,9 @@ def _warn(release: Manifest, release_dir: Path, version: str, before: Path | Non
         log.warning("warning: the manifest does not list %s, so that is not published", words.some(unlisted))
     if before and (lost := [file.path for file in manifest.read(before).binaries if file.path not in listed]):
         log.warning("warning: %s has %s, and this release does not", before, words.some(lost))
+    for file in release.binaries:
+        for reason in file.smoke.dismissed if file.smoke else ():
+            log.warning("warning: a failed smoke test of %s was dismissed: %s", file.path, reason)
     if release.version not in ("", version):
         log.warning('warning: its binaries call themselves "%s", and not "%s"', release.version, version)
 
@@ -171,7 +171,9 @@ def _make_public(folder: Path) -> None:
         folder.chmod(folder.stat().st_mode | 0o755)
 
 
-def _add(release: Manifest, release_dir: Path, target: Path, statement: Statement, key: Path | None) -> bool:
+def _add(
+    release: Manifest, release_dir: Path, target: Path, serial: int, state: str, key: Path | None
+) -> bool:
     """Copy aside, check the copy, and rename. Returns False if another publisher was first."""
     with tempfile.TemporaryDirectory(prefix=_ASIDE, dir=target.parent) as aside, ExitStack() as held:
         # Where the file system has no locks, no other publisher takes the folder for a leftover either.
@@ -181,12 +183,17 @@ def _add(release: Manifest, release_dir: Path, target: Path, statement: Statemen
         for file in release.files:
             _copy(release_dir / file.path, tree / file.path, 0o755 if file.runs else 0o644)
             file.verified(tree)
+        # The manifest keeps its bytes, unless verdicts were recorded after it was written.
         _copy(release_dir / manifest.NAME, tree / manifest.NAME, 0o644)
         if manifest.read(tree) != release:
+            manifest.write(tree, release)
+            with (tree / manifest.NAME).open("rb") as written:
+                os.fsync(written.fileno())
+        if verdict_files.current_manifest(release_dir) != release:
             raise LlamakeError(
                 f"{release_dir} changed while it was published", "let its run end, and try again"
             )
-        statement.write(tree, key)
+        Statement.of(tree, target.name, serial, state).write(tree, key)
         try:
             tree.rename(target)
         except OSError as error:

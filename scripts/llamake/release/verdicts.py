@@ -1,4 +1,4 @@
-"""The verdicts that admit a packed binary to a release, each checked to be about that very file."""
+"""The audit's verdict, which admits a packed binary to a release, checked to be about that very file."""
 
 import json
 from pathlib import Path
@@ -8,7 +8,7 @@ from llamake.base import documents, files, layout
 from llamake.base.errors import LlamakeError
 from llamake.matrix.preset import Preset
 from llamake.packed import unpacking
-from llamake.release.manifest import Audit, Needs, Smoke
+from llamake.release.manifest import Audit, Needs
 
 
 def audit(preset: Preset) -> tuple[Audit, Needs]:
@@ -19,22 +19,6 @@ def audit(preset: Preset) -> tuple[Audit, Needs]:
     return documents.validate(Audit, verdict, str(path)), documents.validate(
         Needs, verdict["needs"], str(path)
     )
-
-
-def smoke(preset: Preset, packed_sha256: str) -> Smoke:
-    """Without its reason, device and figures, which differ from machine to machine."""
-    path = layout.smoke_verdict(preset.name)
-    verdict = _read(path, preset)
-    if verdict.get("sha256") != packed_sha256:
-        raise LlamakeError(
-            f"{preset.output} is not the file that was smoke-tested", f"remove it and {path}, and run again"
-        )
-    if verdict.get("status") == "failed":
-        raise LlamakeError(
-            f"{preset.name} failed its smoke test: {verdict.get('reason')}",
-            "nothing is released until it passes, or is left out of `presets`",
-        )
-    return documents.validate(Smoke, {key: value for key, value in verdict.items() if value}, str(path))
 
 
 def check_packed(preset: Preset, audited_sha256: str) -> None:

@@ -1,6 +1,6 @@
 """What a release tree holds that can be smoke-tested."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,8 +9,6 @@ from llamake.base.errors import LlamakeError
 from llamake.matrix.preset import Preset
 from llamake.presets.catalog import Catalog
 from llamake.release import manifest, sealing, signing, site
-from llamake.release.manifest import File, Smoke
-from llamake.smoke.verdicts import FAILED, NOT_RUN, Verdict
 
 
 @dataclass(frozen=True)
@@ -68,24 +66,8 @@ def read(folder: Path, catalog: Catalog, patterns: Sequence[str]) -> ReleaseTree
 
 
 def check_recordable(folder: Path) -> None:
-    manifest.read(folder)
     if (folder / signing.NAME).exists() or (folder.resolve().parent / site.LATEST).is_file():
         raise LlamakeError(
             f"{folder} is published, and a published version never changes",
             "record in the tree before you publish it",
         )
-
-
-def record(folder: Path, verdicts: Iterable[Verdict]) -> None:
-    """A verdict replaces a lighter one on the same bytes, and any test that ran replaces a failure."""
-    ran = {verdict["sha256"]: verdict for verdict in verdicts if verdict["status"] != NOT_RUN}
-
-    def judged(file: File) -> File:
-        if not (file.smoke and (verdict := ran.get(file.sha256))):
-            return file
-        new = Smoke(status=verdict["status"], software=verdict["software"])
-        stands = file.smoke.status != FAILED and file.smoke.weight > new.weight
-        return file if stands else file.model_copy(update={"smoke": new})
-
-    release = manifest.read(folder)
-    manifest.write(folder, release.model_copy(update={"files": list(map(judged, release.files))}))

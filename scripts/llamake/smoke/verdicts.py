@@ -13,6 +13,8 @@ from llamake.cache import actions
 from llamake.cache.actions import Action, Places
 from llamake.matrix import host
 from llamake.matrix.preset import Preset
+from llamake.release import verdict_files
+from llamake.release.verdict_files import VerdictFile
 from llamake.smoke.settings import Lab
 
 FORMAT = 1
@@ -58,18 +60,54 @@ def label(verdict: Mapping[str, Any]) -> str:
     return " ".join([verdict.get("device", ""), *(f"[{note}]" for note in notes)])
 
 
+def record(tree: Path, verdict: Verdict) -> VerdictFile | None:
+    """Add the verdict on a binary to a release tree's verdict files, if it says anything of that binary."""
+    if not _is_about_the_binary(verdict):
+        return None
+    if verdict["status"] == FAILED:
+        file = verdict_files.new_failure(
+            verdict["sha256"], verdict["preset"], label(verdict), verdict["reason"]
+        )
+    else:
+        file = VerdictFile(sha256=verdict["sha256"], status="passed", software=verdict["software"])
+    file.write(tree)
+    return file
+
+
+def _is_about_the_binary(verdict: Verdict) -> bool:
+    """A failure without a device is one of the search for a GPU, before the binary was started."""
+    return verdict["status"] != NOT_RUN and bool(verdict["device"])
+
+
+def save_earlier_verdicts() -> None:
+    """Give a file to each verdict that llamake 0.2.0 kept in the working directory, before its place goes."""
+    verdict_files.save_from_manifest(layout.OUTPUT)
+    for path in _failed(layout.DEVICE_VERDICT).parent.glob("*.json"):
+        verdict = files.read_json(path, {})
+        if "sha256" in verdict and _is_about_the_binary(verdict):
+            facts = verdict["sha256"], verdict["preset"], label(verdict), verdict["reason"]
+            verdict_files.inherit_failure(layout.OUTPUT, *facts)
+
+
+def standing_failures(tree: Path, verdict: Verdict) -> list[VerdictFile]:
+    """The failures, not dismissed, that the tree holds of the binary that a verdict is about."""
+    sha256 = verdict.get("sha256")
+    return verdict_files.standing_failures(verdict_files.read(tree, sha256)) if sha256 else []
+
+
 def _failed(path: Path) -> Path:
     """Snakemake removes the output of a job that fails, so its verdict goes here."""
     return path.parent / "failed" / path.name
 
 
-def keep(path: Path, verdict: Verdict, subject: str) -> None:
-    """Write a verdict, and raise if it is a failure."""
+def keep(path: Path, verdict: Verdict, subject: str, remedy: str = "") -> None:
+    """Write a test's whole result, with its figures, for the reports. Raise if it is a failure."""
     failed = verdict["status"] == FAILED
     (path if failed else _failed(path)).unlink(missing_ok=True)
     files.write_json(_failed(path) if failed else path, verdict)
     if failed:
-        raise LlamakeError(f"{subject} failed its smoke test: {verdict['reason']}", verdict.get("detail", ""))
+        lines = filter(None, [verdict.get("detail"), remedy])
+        raise LlamakeError(f"{subject} failed its smoke test: {verdict['reason']}", "\n".join(lines))
 
 
 def _place(path: Path) -> Path | None:
@@ -82,9 +120,16 @@ def of_preset(preset: Preset) -> Verdict:
         verdict: Verdict = json.loads(path.read_bytes())
         later = path.stat().st_mtime_ns >= preset.output.stat().st_mtime_ns
         if later or verdict["sha256"] == files.file_digest(preset.output):
-            return verdict
+            return _unless_failed_before(verdict)
     reason = "the run did not come to its smoke test" if preset.output.is_file() else "it was not built"
     return new(NOT_RUN, reason, preset=preset.name)
+
+
+def _unless_failed_before(verdict: Verdict) -> Verdict:
+    if verdict["status"] != FAILED and (failures := standing_failures(layout.OUTPUT, verdict)):
+        error = verdict_files.refusal(layout.OUTPUT, failures)
+        return failure(error, preset=verdict["preset"], sha256=verdict["sha256"])
+    return verdict
 
 
 def of_device(presets: Iterable[Preset]) -> Verdict:

@@ -17,9 +17,9 @@ from llamake.matrix import helpers as helper_programs
 from llamake.matrix.helpers import Helper
 from llamake.matrix.preset import VARIANTS, Preset
 from llamake.presets import components
-from llamake.release import licences, manifest, sbom, sealing, verdicts
+from llamake.release import licences, manifest, sbom, sealing, verdict_files, verdicts
 from llamake.release.licences import Traits
-from llamake.release.manifest import File, Kind, Manifest, Source
+from llamake.release.manifest import File, Kind, Manifest, Smoke, Source
 from llamake.shaders import table
 from llamake.tooling.toolchains import Target, Zig
 
@@ -46,7 +46,10 @@ def release(job: Job) -> None:
     }
     version, skipped = Tree.read().version(job.config.version), dict(sorted(job.decided("skipped").items()))
     begun = Manifest(version=version, source=source, additions=additions, skipped=skipped, files=listed)
-    result, sums = sealing.complete(layout.OUTPUT, begun, job.catalog)
+    for file in begun.binaries:
+        job.ask(f"verdicts {file.sha256}")
+    verdict_files.check_none_failed(layout.OUTPUT, begun)
+    result, sums = sealing.complete(layout.OUTPUT, verdict_files.applied(layout.OUTPUT, begun), job.catalog)
 
     def seal() -> None:
         with ThreadPoolExecutor(job.threads) as pool:
@@ -61,7 +64,7 @@ def release(job: Job) -> None:
     outputs = {name: layout.OUTPUT / name for name in (manifest.NAME, manifest.SUMS)}
     inputs = {"manifest": files.data_digest(result.data()), "code": actions.own_code()}
     job.make(Action("release", inputs=inputs), outputs, seal)
-    untested = sum(file.smoke.status != "passed" for file in listed if file.smoke)
+    untested = sum(file.smoke.status != "passed" for file in result.files if file.smoke)
     if untested:
         log.warning(
             "warning: %d of the release's binaries were not smoke-tested; reports/ says why", untested
@@ -102,15 +105,15 @@ def _binary(job: Job, preset: Preset, source: Source) -> File:
     variants = {VARIANTS: ",".join(preset.codes)} if preset.variants else {}
     used = {name for part in components.of(backend, preset) for name in part.tools}
     tools = _versions(job, *used, *(["node"] if job.config.ui else []))
-    file = _file(
+    return _file(
         preset.file,
         product.kind,
         source=source.digest,
         flags={**preset.variables, **variants, **own},
         tools=tools,
+        smoke=Smoke(status="not run"),
         **facts,
     )
-    return file.model_copy(update={"smoke": verdicts.smoke(preset, file.sha256)})
 
 
 def _helper_target(job: Job, helper: Helper) -> Target | None:

@@ -2,6 +2,7 @@
 
 from llamake.base import files, layout
 from llamake.graph.job import Job
+from llamake.release import verdict_files
 from llamake.smoke import level1, level2, summary, verdicts
 from llamake.smoke.settings import Lab
 
@@ -18,15 +19,26 @@ def smoke_binary(job: Job, name: str) -> None:
     preset = job.catalog[name]
     with job.scratch() as scratch:
         verdict = level2.judge(preset, preset.output, _lab(job), scratch, job.make)
-    verdicts.keep(layout.smoke_verdict(preset.name), verdict, preset.name)
+    remedy = ""
+    if recorded := verdicts.record(layout.OUTPUT, verdict):
+        job.has_made([recorded.path(layout.OUTPUT)])
+        remedy = verdict_files.how_to_go_on(layout.OUTPUT, [recorded])
+    verdicts.keep(layout.smoke_verdict(preset.name), verdict, preset.name, remedy)
 
 
 def smoke(job: Job) -> None:
-    """Gather the verdicts into reports/smoke.json."""
+    """Gather the verdicts into reports/smoke.json. Fail if an earlier failure of a binary still stands."""
     settings = job.config.smoke
     device, presets = summary.gather(
         [job.catalog[name] for name in job.decided("presets")], job.decided("skipped")
     )
+    for verdict in presets:
+        if "sha256" in verdict:
+            job.ask(f"verdicts {verdict['sha256']}")
+    if failures := [
+        each for verdict in presets for each in verdicts.standing_failures(layout.OUTPUT, verdict)
+    ]:
+        raise verdict_files.refusal(layout.OUTPUT, failures)
     earlier = summary.remember([device, *presets])
     if settings.baseline:
         earlier = summary.read_baseline(settings.baseline)
