@@ -62,7 +62,9 @@ def test_the_commands_of_the_example_workflow_in_its_order(tmp_path):
     )
 
     work.run("release", **config, version="b1", smoke={"enabled": True})
-    assert trees.index(tmp_path / "release") == trees.index(work.folder / "output")
+    # The verdicts that were recorded in the merged tree enter the manifest when it is published.
+    published = {"manifest.json": trees.index(tmp_path / "site/b1")["manifest.json"]}
+    assert trees.index(tmp_path / "release") | published == trees.index(work.folder / "output")
     command = ["sh", tmp_path / "site/b1/install.sh", "--product", "sdk", "--key", tmp_path / "ours.pub"]
     subprocess.run([*command, "--prefix", tmp_path / "prefix"], check=True)
 

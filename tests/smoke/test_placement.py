@@ -166,7 +166,7 @@ def test_a_rocm_preset_runs_on_its_own_gpu(choose, tmp_path, monkeypatch):
 
 def test_a_vulkan_gpu_needs_no_tool(choose, tmp_path, monkeypatch):
     devices = [
-        {"name": name, "kind": kind, "driver": name}
+        {"name": name, "kind": kind, "driver": name, "identity": name}
         for name, kind in [("soft", "software"), ("card", "discrete")]
     ]
     monkeypatch.setattr(vulkan, "_ask", lambda *_: json.dumps(devices))
@@ -183,10 +183,16 @@ def test_the_fingerprint_follows_the_machine_but_not_its_clock(tmp_path, install
     seen = [after("proc/cpuinfo", "model name : A\ncpu MHz : 1\nflags : avx\n")]
     assert after("proc/cpuinfo", "model name : A\ncpu MHz : 2\nflags : avx\n") == seen[0]
     seen.append(after("proc/cpuinfo", "model name : A\nflags : avx avx2\n"))
+    seen.append(after("proc/cpuinfo", "model name : A\nflags : avx avx2\nstepping : 2\n"))
     seen.append(after("dev/nvidia0", ""))
+    for uuid in ("GPU-a", "GPU-b"):
+        seen.append(after("proc/driver/nvidia/gpus/0/information", f"Model: H100\nGPU UUID: {uuid}\n"))
+    seen.append(after("sys/class/drm/renderD128/device/revision", "0xc8"))
     seen.append(after("sys/module/nvidia/version", "580"))
     seen.append(after("usr/share/vulkan/icd.d/nvidia.json", "{}"))
     install("wine", "")
+    seen.append(after("unrelated", ""))
+    install("wineserver", "")
     seen.append(after("unrelated", ""))
     assert len(set(seen)) == len(seen)
 

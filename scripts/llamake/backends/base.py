@@ -179,6 +179,11 @@ class Backend(Strict):
         return {}
 
     @classmethod
+    def gpus_here(cls) -> list[str]:
+        """The GPUs that `launcher` chooses from. A test that was not run is tried again when they change."""
+        return []
+
+    @classmethod
     def launcher(cls, config: str, bench: Bench) -> Launcher:
         """How to run a binary on this machine's GPU. Raises NotRun if none suits the config."""
         raise NotImplementedError

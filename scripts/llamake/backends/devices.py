@@ -45,6 +45,8 @@ class Launcher:
 
     device: str
     driver: str = ""
+    identity: str = ""
+    """What tells its GPU from another with the same name and driver."""
     software: bool = False
     """Whether the device is emulated, so that no speed on it says anything of real hardware."""
     through: str = "native"

@@ -18,6 +18,8 @@ _FACTS = {
     "run presets": "the selection",
     "run machine": "this machine",
     "own cuda": "tools.cuda",
+    "run submission": "the nodes that may run a smoke test",
+    "gpus": "this machine's GPUs",
     "verdicts": "the recorded verdicts",
 }
 _COMPILED_ALONE = (".c", ".cpp", ".cu")

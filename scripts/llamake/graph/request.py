@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from llamake import backends
 from llamake.base import files, layout, process, secrets, trees
 from llamake.base.digests import Digests
 from llamake.base.errors import LlamakeError
@@ -90,6 +91,7 @@ class Facts:
     That is `config KEY`, `tool NAME`, `pin NAME`, `run KEY`, or one of these:
 
     - `own NAME`: whether `tools` gives that tool.
+    - `gpus BACKEND`: the GPUs that this backend finds here.
     - `verdicts HASH`: the verdict files of the binary with that hash.
     """
 
@@ -115,6 +117,7 @@ class Facts:
             "own": lambda tool: tool in self._config.tools,
             "pin": lock.pinned,
             "run": self._request.get,
+            "gpus": lambda backend: backends.named(backend).gpus_here(),
             "verdicts": lambda sha256: Digests().index(verdict_files.folder_of(layout.OUTPUT, sha256)),
         }
         return files.data_digest(finders[kind](key))

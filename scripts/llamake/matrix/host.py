@@ -15,6 +15,11 @@ from llamake.matrix.lattice import Detection, Features, Lattice
 from llamake.matrix.platforms import Platform
 
 _OSXSAVE = 1 << 27
+_IDENTIFYING = {
+    *("vendor_id", "cpu family", "model", "model name", "stepping", "microcode", "flags"),
+    *("CPU implementer", "CPU architecture", "CPU variant", "CPU part", "CPU revision", "Features"),
+}
+"""The keys of /proc/cpuinfo, on x86_64 and on aarch64, that describe a CPU and do not change as it runs."""
 
 # Two functions of the System V ABI. Python has no other way to these instructions.
 _CPUID = bytes.fromhex(
@@ -32,6 +37,15 @@ def cpu_name(root: Path = Path("/")) -> str:
     names = re.findall(r"^model name\s*: *(.+)$", text, re.MULTILINE)
     numbers = re.findall(r"^CPU (?:implementer|part)\s*: *(.+)$", text, re.MULTILINE)
     return names[0] if names else " ".join([platform.machine(), "CPU", *dict.fromkeys(numbers)])
+
+
+def cpu_identity(root: Path = Path("/")) -> list[str]:
+    """What tells two CPUs apart that have one name, as the virtual CPUs of a cloud often do."""
+    lines = (line.partition(":") for line in read(root / "proc/cpuinfo").splitlines())
+    facts = {
+        " ".join([key.strip(), *value.split()]) for key, _, value in lines if key.strip() in _IDENTIFYING
+    }
+    return [*sorted(facts), read(root / "proc/sys/abi/sve_default_vector_length")]
 
 
 def cpu_features(lattice: Lattice) -> Features:

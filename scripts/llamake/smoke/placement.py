@@ -1,5 +1,6 @@
 """Decides where a preset's binary runs on this machine, if anywhere."""
 
+import os
 import platform
 import re
 from dataclasses import replace
@@ -17,7 +18,8 @@ from llamake.smoke.settings import Lab
 _VULKAN_DRIVERS = ("etc/vulkan/icd.d", "usr/share/vulkan/icd.d", "usr/local/share/vulkan/icd.d")
 _DRIVER_VERSIONS = ("proc/driver/nvidia/version", "sys/module/nvidia/version", "sys/module/amdgpu/version")
 _DEVICE_NODES = ("dri/renderD*", "nvidia[0-9]*", "kfd", "dxg")
-_EMULATORS = ("qemu-x86_64", "qemu-aarch64", "wine")
+_EMULATORS = ("qemu-x86_64", "qemu-aarch64", "wine", "wineserver")
+_GPU_IDS = ("vendor", "device", "revision", "unique_id")
 
 
 def choose(preset: Preset, lab: Lab) -> Launcher:
@@ -75,20 +77,32 @@ def _lacking(preset: Preset, lab: Lab, here: Platform) -> str:
     return f"lacks {', '.join(missing)}" if missing else ""
 
 
+def could_run_on_another_node(preset: Preset) -> bool:
+    """Whether a machine with this operating system, but with other hardware or programs, could run it."""
+    is_for_wine = preset.platform.system.emulator == "wine" and not backends.named(preset.backend).option
+    return preset.os == Platform.here().os or is_for_wine
+
+
+def system() -> list[str]:
+    """The kernel and the C library on which a binary runs here."""
+    return [platform.system(), platform.machine(), platform.release(), *platform.libc_ver()]
+
+
 def fingerprint(root: Path = Path("/")) -> dict[str, object]:
     """Plain data that changes when a smoke test might give another verdict here. It runs no program."""
-    flags = re.search(r"^(?:flags|Features)\s*:(.*)$", host.read(root / "proc/cpuinfo"), re.MULTILINE)
-    gpus = (host.read(path) for path in root.glob("sys/class/drm/renderD*/device/device"))
-    nodes = sorted(path.name for pattern in _DEVICE_NODES for path in (root / "dev").glob(pattern))
+    gpus = [
+        " ".join(host.read(folder / name) for name in _GPU_IDS)
+        for folder in root.glob("sys/class/drm/renderD*/device")
+    ]
+    for path in root.glob("proc/driver/nvidia/gpus/*/information"):
+        gpus += re.findall(r"^(?:Model|GPU UUID):.*", host.read(path), re.MULTILINE)
+    nodes = [path for pattern in _DEVICE_NODES for path in (root / "dev").glob(pattern)]
     return {
-        "system": [platform.system(), platform.machine()],
-        "cpu": [host.cpu_name(root), " ".join(sorted(flags[1].split())) if flags else ""],
-        "gpus": [*nodes, *sorted(gpus)],
-        # Most GPU drivers are part of the kernel.
-        "drivers": [
-            platform.release() if nodes else "",
-            *(host.read(root / name) for name in _DRIVER_VERSIONS),
-        ],
+        "system": system(),
+        "cpu": host.cpu_identity(root),
+        "gpus": sorted(gpus),
+        "usable": {path.name: os.access(path, os.R_OK | os.W_OK) for path in nodes},
+        "drivers": [host.read(root / name) for name in _DRIVER_VERSIONS],
         "vulkan": sorted(
             f"{path.name} {' '.join(host.read(path).split())}"
             for folder in _VULKAN_DRIVERS

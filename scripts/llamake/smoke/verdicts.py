@@ -15,6 +15,7 @@ from llamake.matrix import host
 from llamake.matrix.preset import Preset
 from llamake.release import verdict_files
 from llamake.release.verdict_files import VerdictFile
+from llamake.smoke import placement
 from llamake.smoke.settings import Lab
 
 FORMAT = 1
@@ -29,14 +30,17 @@ Make = Callable[[Action, Mapping[str, Path], Callable[[], None]], object]
 
 def action(level: str, launcher: Launcher, lab: Lab, inputs: Mapping[str, object]) -> Action:
     """A test is llamake's own code. Its verdict also depends on the machine and the variables."""
-    where = {name: getattr(launcher, name) for name in ("device", "driver", "software", "through")}
+    where = {
+        name: getattr(launcher, name) for name in ("device", "driver", "identity", "software", "through")
+    }
     return Action(
         level,
         environment=launcher.environment,
         tools=lab.tools.identities(launcher.tools),
         inputs={
             "code": actions.own_code(),
-            "cpu": host.cpu_name(),
+            "cpu identity": host.cpu_identity(),
+            "system": placement.system(),
             "threads": lab.threads,
             **where,
             **inputs,

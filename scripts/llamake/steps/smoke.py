@@ -1,9 +1,11 @@
 """The smoke tests' steps."""
 
+from llamake import backends
 from llamake.base import files, layout
 from llamake.graph.job import Job
+from llamake.matrix.preset import Preset
 from llamake.release import verdict_files
-from llamake.smoke import level1, level2, summary, verdicts
+from llamake.smoke import level1, level2, placement, summary, verdicts
 from llamake.smoke.settings import Lab
 
 
@@ -11,6 +13,7 @@ def smoke_device(job: Job) -> None:
     """Level 1: the device, without llama.cpp."""
     with job.scratch() as scratch:
         verdict = level1.judge(sorted(layout.KERNELS.glob("*.spv")), _lab(job), scratch, job.make)
+    job.ask("config gpu_partition")
     verdicts.keep(layout.DEVICE_VERDICT, verdict, verdicts.label(verdict) or "the device")
 
 
@@ -19,6 +22,7 @@ def smoke_binary(job: Job, name: str) -> None:
     preset = job.catalog[name]
     with job.scratch() as scratch:
         verdict = level2.judge(preset, preset.output, _lab(job), scratch, job.make)
+    _ask_what_decides_where_it_runs(job, preset, verdict)
     remedy = ""
     if recorded := verdicts.record(layout.OUTPUT, verdict):
         job.has_made([recorded.path(layout.OUTPUT)])
@@ -45,6 +49,18 @@ def smoke(job: Job) -> None:
     summarised = summary.summarise(device, presets, earlier, settings.slowdown)
     summary.warn_of_slowdowns(summarised)
     files.write_json(layout.SMOKE_REPORT, summarised)
+
+
+def _ask_what_decides_where_it_runs(job: Job, preset: Preset, verdict: verdicts.Verdict) -> None:
+    """So that a later run tests the binary again once it has a better place for that."""
+    if not (job.config.smoke.enabled and placement.could_run_on_another_node(preset)):
+        return
+    if backends.named(preset.backend).option:
+        job.ask("config gpu_partition")
+    if verdict["status"] == verdicts.NOT_RUN:
+        job.ask(f"gpus {preset.backend}")
+        # The submitting machine cannot know what a cluster's nodes have, so each run there tries again.
+        job.ask("run submission")
 
 
 def _lab(job: Job) -> Lab:

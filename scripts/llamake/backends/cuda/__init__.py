@@ -157,6 +157,10 @@ class Cuda(Backend):
         return {config: [answer for answer in gpus if gpus[answer] <= gpus[config]] for config in gpus}
 
     @classmethod
+    def gpus_here(cls) -> list[str]:
+        return [str(card) for card in devices.cards()]
+
+    @classmethod
     def launcher(cls, config: str, bench: Bench) -> Launcher:
         return devices.launcher(config, bench)
 

@@ -79,6 +79,6 @@ def launcher(config: str, bench: Bench) -> Launcher:
         # The oldest is the likeliest to run the config's machine code, and not to compile its PTX.
         card = min(fitting, key=lambda card: card.capability)
         chosen = environment(bench) | {"CUDA_VISIBLE_DEVICES": card.visible_as}
-        return Launcher(card.name, card.driver, environment=chosen)
+        return Launcher(card.name, card.driver, card.visible_as, environment=chosen)
     here = ", ".join(dict.fromkeys(f"{card.name} (sm_{card.capability})" for card in found))
     raise NotRun(f"no visible GPU runs code for sm_{config}: this machine has {here}")

@@ -2,6 +2,7 @@
 
 import platform
 import re
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import ClassVar
@@ -21,6 +22,7 @@ from llamake.tooling.tools import Tools
 NODES = Path("/sys/class/kfd/kfd/topology/nodes")
 
 _ROCWMMA = "GGML_HIP_ROCWMMA_FATTN"
+_IDENTIFYING = re.compile(r"^(?:gfx_target_version|device_id|unique_id|simd_count|fw_version) .*", re.M)
 
 
 class Rocm(Backend):
@@ -94,11 +96,17 @@ class Rocm(Backend):
         return {config: [config] for config in self.configs}
 
     @classmethod
+    def gpus_here(cls) -> list[str]:
+        return [identity for _, identity in _gpus()]
+
+    @classmethod
     def launcher(cls, config: str, bench: Bench) -> Launcher:
         if config not in (names := cards()):
             raise NotRun(f"there is no {config} GPU here" + (f", only {', '.join(names)}" if names else ""))
         chosen = {"ROCR_VISIBLE_DEVICES": str(names.index(config))} | environment(bench)
-        return Launcher(f"AMD {config}", f"amdgpu {platform.release()}", environment=chosen)
+        # Every GPU counts, as the user's own variable may choose another than the first.
+        identity = "\n".join(cls.gpus_here())
+        return Launcher(f"AMD {config}", f"amdgpu {platform.release()}", identity, environment=chosen)
 
     @classmethod
     def check_device_code(cls, program: Program, config: str) -> str:
@@ -108,11 +116,17 @@ class Rocm(Backend):
 
 
 def cards() -> list[str]:
-    """The gfx name of each GPU, in ROCm's order. Like ROCm, this passes over one that it may not read."""
-    nodes = sorted(NODES.glob("*/properties"), key=lambda path: int(path.parent.name))
-    versions = (re.search(r"^gfx_target_version ([1-9]\d*)", host.read(path), re.MULTILINE) for path in nodes)
-    numbers = [int(version[1]) for version in versions if version]
-    return [f"gfx{version // 10000}{version // 100 % 100:x}{version % 100:x}" for version in numbers]
+    return [name for name, _ in _gpus()]
+
+
+def _gpus() -> Iterator[tuple[str, str]]:
+    """Each GPU's gfx name and identity, in ROCm's order. Like ROCm, it passes over an unreadable one."""
+    for path in sorted(NODES.glob("*/properties"), key=lambda path: int(path.parent.name)):
+        properties = host.read(path)
+        if found := re.search(r"^gfx_target_version ([1-9]\d*)", properties, re.MULTILINE):
+            version = int(found[1])
+            name = f"gfx{version // 10000}{version // 100 % 100:x}{version % 100:x}"
+            yield name, ", ".join(_IDENTIFYING.findall(properties))
 
 
 BACKEND = Rocm

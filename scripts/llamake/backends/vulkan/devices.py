@@ -49,7 +49,8 @@ def find(bench: Bench) -> Launcher:
         names = tuple(gpu["name"] for gpu in gpus)
         drivers = ", ".join(dict.fromkeys(gpu["driver"] for gpu in gpus))
         device = ", ".join(dict.fromkeys(names))
-        return Launcher(device, drivers, environment=environment, gpus=names)
+        identity = " ".join(gpu["identity"] for gpu in gpus)
+        return Launcher(device, drivers, identity, environment=environment, gpus=names)
     environment |= _pinned_loader(bench, environment) | {
         "VK_DRIVER_FILES": str(_tool(bench, "lavapipe")),
         "VK_LOADER_LAYERS_DISABLE": "~implicit~",

@@ -42,7 +42,15 @@ def devices() -> list[dict[str, str]] | None:
         version, kind, name = struct.unpack_from("16xI12xI256s", properties)
         if version >= _VULKAN_1_2:
             words = map(_text, struct.unpack_from("20x256s256s", driver))
-            found.append({"name": _text(name), "kind": _KINDS.get(kind, "other"), "driver": " ".join(words)})
+            found.append(
+                {
+                    "name": _text(name),
+                    "kind": _KINDS.get(kind, "other"),
+                    "driver": " ".join(words),
+                    # The driver's version, the vendor's and the device's ids, and the pipeline cache's UUID.
+                    "identity": b"".join(struct.unpack_from("20x12s260x16s", properties)).hex(),
+                }
+            )
     return found
 
 

@@ -1,0 +1,93 @@
+"""Only a machine of the same kind reuses a verdict, and "not run" stays only while the test cannot run."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from llamake.backends import rocm
+from llamake.backends.vulkan import devices as vulkan
+from llamake.base import files, layout
+from llamake.base.digests import Digests
+from llamake.graph import request
+from llamake.graph.receipts import Planned, Receipt
+from llamake.matrix import host
+from llamake.matrix.platforms import Platform
+from llamake.smoke import placement, verdicts
+from llamake.smoke.settings import Lab, SmokeSettings
+from llamake.tooling.tools import Tools
+from machinery import write_run
+
+LOG = "logs/step.log"
+
+
+@pytest.fixture
+def nvidia_smi(tmp_path, monkeypatch):
+    """Returns a function that sets what nvidia-smi lists."""
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    return lambda cards: files.write(
+        tmp_path / "bin/nvidia-smi", f"#!/bin/sh\necho '{cards}'", executable=True
+    )
+
+
+def test_another_cpu_with_the_same_name_gets_a_verdict_of_its_own(workdir, monkeypatch):
+    read, cpu = host.read, {}
+    monkeypatch.setattr(host, "read", lambda path: cpu["info"] if path.name == "cpuinfo" else read(path))
+    others = ["flags : avx avx512f", "cpu family : 26", "model : 17", "stepping : 2", "CPU part : 0xd4f"]
+    for runs, line in [(1, "cpu MHz : 2000"), (1, "cpu MHz : 3000"), *enumerate(others, 2)]:
+        cpu["info"] = f"model name : AMD EPYC\n{line}\n"
+        assert (workdir.smoke(workdir.cpu)["device"], workdir.runs()) == ("AMD EPYC", runs)
+
+
+@pytest.mark.parametrize("name", ["vulkan-kkkkk", "cuda-90", "rocm-gfx1100"])
+def test_another_gpu_with_the_same_name_has_another_key(catalog, tmp_path, monkeypatch, nvidia_smi, name):
+    monkeypatch.setattr(Platform, "here", lambda: Platform("x86_64", "linux"))
+    monkeypatch.setattr(rocm, "NODES", tmp_path / "nodes")
+    lab = Lab(Tools(tmp_path / "cache"), tmp_path / "shared", 1, SmokeSettings(), catalog.lattices)
+
+    def on_card(number):
+        nvidia_smi(f"GPU-{number}, 0, 9.0, 580.1, Card")
+        files.write(tmp_path / "nodes/1/properties", f"gfx_target_version 110000\ndevice_id {number}\n")
+        listed = [{"name": "Card", "kind": "integrated", "driver": "1", "identity": str(number)}]
+        monkeypatch.setattr(vulkan, "_ask", lambda *_: json.dumps(listed))
+        launcher = placement.choose(catalog[f"x86_64-linux-{name}"], lab)
+        return launcher.device, verdicts.action("level 2", launcher, lab, {}).key
+
+    first, again, other = map(on_card, (1, 1, 2))
+    assert first == again and first[0] == other[0] and first[1] != other[1]
+
+
+def is_due_after(workdir, name, fault=""):
+    """Run a smoke job. Returns a function that says whether a later run, with these changes, repeats it."""
+    job = {"inputs": [], "outputs": []}
+    write_run(Path(), given := {"cache": "cache", "smoke": {"quantisations": "Q8_0"}}, jobs={LOG: job})
+    status = workdir.smoke(name, fault)["status"]
+
+    def is_due(config=None, **decided):
+        write_run(Path(), given | (config or {}), **decided)
+        facts = request.Facts(request.read(), request.config_of(request.read()), Digests(layout.DIGESTS))
+        return not Receipt.of(LOG).is_current(Planned("smoke", LOG, **job), facts, Digests())
+
+    assert not is_due()
+    return status, is_due
+
+
+def test_not_run_is_tried_again_wherever_a_gpu_may_have_come(workdir, nvidia_smi):
+    nvidia_smi("")
+    status, is_due = is_due_after(workdir, f"{Platform.here()}-cuda-90")
+    assert status == "not run"
+    assert is_due({"gpu_partition": "cards"}) and is_due(submission="to a cluster")
+    nvidia_smi("GPU-a, 0, 9.0, 580.1, Card")
+    assert is_due()
+
+
+def test_a_vulkan_binary_that_passed_is_tested_again_on_a_new_gpu_partition(workdir, gpu):
+    status, is_due = is_due_after(workdir, workdir.vulkan, "backend=Vulkan")
+    assert status == "passed" and is_due({"gpu_partition": "cards"}) and not is_due(submission="to a cluster")
+
+
+def test_what_no_node_can_run_is_not_tried_again(workdir):
+    status, is_due = is_due_after(workdir, "aarch64-freebsd-cpu-kk")
+    assert status == "not run" and not is_due({"gpu_partition": "cards"}, submission="to a cluster")
