@@ -46,6 +46,7 @@ def test_a_run_sees_an_edit_to_the_folder_but_not_a_build_in_it(workspace, borin
 
     first = digest()
     Path(shutil.copytree(boringssl / "include", boringssl / "out"), "CMakeCache.txt").touch()
+    (boringssl / "out/CMakeFiles").mkdir()
     assert digest() == first
     (boringssl / "ssl.c").write_text("")
     assert digest() != first

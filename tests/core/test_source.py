@@ -1,5 +1,3 @@
-import functools
-import http.server
 import io
 import json
 import os
@@ -7,8 +5,6 @@ import shutil
 import subprocess
 import sys
 import tarfile
-import tempfile
-import threading
 import zipfile
 from pathlib import Path
 
@@ -17,7 +13,6 @@ import pytest
 from llamake.base import archives, files, layout, trees
 from llamake.base.errors import LlamakeError
 from llamake.fetch import conda, pypi, source
-from llamake.fetch.origins import Origin
 from machinery import git
 from workspace import STANDIN
 
@@ -28,29 +23,6 @@ PATCH = """--- a/src/model.c
 -const char *model_name(void) { return "tiny"; }
 +const char *model_name(void) { return "patched"; }
 """
-
-
-@pytest.fixture
-def prepare(tmp_path, monkeypatch):
-    (tmp_path / "work").mkdir()
-    monkeypatch.chdir(tmp_path / "work")
-
-    def run(patches=(), **origin):
-        with tempfile.TemporaryDirectory(dir=tmp_path / "work") as scratch:
-            return source.prepare(Origin(**origin), list(patches), tmp_path / "cache", Path(scratch))
-
-    return run
-
-
-@pytest.fixture
-def site(tmp_path):
-    folder = tmp_path / "site"
-    folder.mkdir()
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield folder, f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
 
 
 @pytest.mark.parametrize("form", ["gztar", "zip"])
@@ -219,14 +191,6 @@ def test_a_patch_that_does_not_fit_leaves_the_earlier_tree(prepare, tmp_path):
         == json.loads(layout.SOURCE_INDEX.read_text())["files"]
         == trees.index(STANDIN)
     )
-
-
-def test_build_folders_and_models_are_no_source(prepare, tmp_path):
-    folder = shutil.copytree(STANDIN, tmp_path / "checkout")
-    for name in ("out/CMakeCache.txt", "models/big.gguf", ".git"):
-        files.write(folder / name, "not source")
-    prepare(folder=folder)
-    assert source.Tree.read().files == trees.index(STANDIN)
 
 
 def test_a_folder_that_is_not_llama_cpp(prepare):

@@ -75,7 +75,7 @@ CHANGES = {
     "skip_unbuildable": (True, set()),
     "patches": ([], {"source"}),
     "cmake_args": ("-DA=1", {"options", "component", "release"}),
-    "accept_missing": ("rocwmma", set()),
+    "accept_missing": ("rocwmma", {"source", "tls"}),
     "tls": (False, {"tls", "options", "component", "release"}),
     "ui": (True, {"options", "component", "release"}),
     "helpers": ("fetch", {"helper", "release"}),

@@ -1,6 +1,8 @@
 """Archives: unpacking those of others safely, and writing our own with fixed bytes."""
 
 import lzma
+import os
+import stat
 import sys
 import zipfile
 import zlib
@@ -20,21 +22,32 @@ else:
 MAX_BYTES = 4 << 30
 MAX_MEMBERS = 200_000
 
+_MADE_ON_UNIX = 3
+_NAME_IS_UTF8 = 0x800
+_IS_ENCRYPTED = 0x1
+_MAX_LINK_BYTES = 4096
+
 T = TypeVar("T")
 
 
-def unpack(archive: Path, target: Path, label: str = "") -> None:
-    """Unpack a tar or zip file. A member that would land outside `target` is refused."""
+def unpack(archive: Path, target: Path, label: str = "", prefix: str = "") -> None:
+    """Unpack a tar or zip file. A member that would land outside `target` is refused.
+
+    `prefix` is put before each name of a tar file, whose links may then lead anywhere within `target`.
+    """
     label = label or str(archive)
     try:
         if not tarfile.is_tarfile(archive):
             _unzip(archive, target, label)
             return
         with tarfile.open(archive) as tar:
-            members = _checked(((member.name, member.size, member) for member in tar), label)
+            moved = (member.replace(name=prefix + member.name, deep=False) for member in tar)
+            members = _checked(((member.name, member.size, member) for member in moved), label)
             tar.extractall(target, members, filter="data")
     except tarfile.FilterError as error:
         raise _outside(label, error.tarinfo.name) from None
+    except NotImplementedError as error:
+        raise LlamakeError(f"cannot unpack {label}: {error}", "use a tar file, or a plain zip file") from None
     except (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError) as error:
         raise LlamakeError(
             f"{label} is not a whole tar or zip archive ({error})",
@@ -43,12 +56,31 @@ def unpack(archive: Path, target: Path, label: str = "") -> None:
 
 
 def _unzip(archive: Path, target: Path, label: str) -> None:
+    links = {}
     with zipfile.ZipFile(archive) as zipped:
         members = ((member.filename, member.file_size, member) for member in zipped.infolist())
         for member in _checked(members, label):
-            path = Path(zipped.extract(member, target))
-            if member.external_attr >> 16 & 0o100:
+            if member.flag_bits & _IS_ENCRYPTED:
+                raise NotImplementedError(f'its member "{member.filename}" is encrypted')
+            # Unix's zip programs store a name's own bytes, which Python takes for the code page of DOS.
+            if member.create_system == _MADE_ON_UNIX and not member.flag_bits & _NAME_IS_UTF8:
+                member.filename = os.fsdecode(member.orig_filename.encode("cp437"))
+            path, mode = Path(zipped.extract(member, target)), member.external_attr >> 16
+            if stat.S_ISLNK(mode):
+                links[path] = member.filename
+            elif mode & 0o100:
                 path.chmod(0o755)
+    # zipfile writes a link as a file that holds its target.
+    # The links are made last, so that no file is written through one.
+    for path, name in links.items():
+        is_short = path.is_file() and 0 < path.stat().st_size < _MAX_LINK_BYTES
+        if not is_short or b"\0" in (leads_to := path.read_bytes()):
+            raise _outside(label, name)
+        path.unlink()
+        path.symlink_to(os.fsdecode(leads_to))
+    for path, name in links.items():
+        if not Path(os.path.realpath(path)).is_relative_to(target.resolve()):
+            raise _outside(label, name)
 
 
 def _checked(members: Iterable[tuple[str, int, T]], label: str) -> Iterable[T]:

@@ -1,23 +1,68 @@
-"""What llamake asks of git: one revision as an archive, and patches."""
+"""What llamake asks of git: one commit of a repository, as a tar file that the cache keeps."""
 
-import codecs
-import json
 import os
 import re
 import shutil
-from pathlib import Path
+import tarfile
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
 
-from llamake.base import files, process, trees
+from llamake.base import files, process
 from llamake.base.errors import LlamakeError
 from llamake.fetch import lock
 from llamake.fetch.origins import Origin
 
+FORMAT = 2
+"""Of the cache's record of a commit. The first format had no `format` key, and listed no submodules."""
+
 _COMMIT = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 _USUAL_TAG = re.compile(r"b\d{1,9}|v\d+(\.\d+)+")
 """A lock says of any other name whether it is a tag."""
-_SHOWN_DIGITS = 9
 _OF_ANOTHER_REPOSITORY = ("GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 """A git hook that runs llamake has these set."""
+
+
+@dataclass(frozen=True)
+class Remote:
+    """A repository to fetch from."""
+
+    address: str
+    label: str
+    """What messages call it."""
+    remedy: str = "check the address; `rev` is a tag, a branch or a whole commit hash"
+    is_trusted: bool = True
+    """False if a server chose the address. git then refuses the folders of this machine."""
+
+    @classmethod
+    def of(cls, origin: Origin) -> "Remote":
+        return cls(str(Path(origin.git).absolute()) if Path(origin.git).exists() else origin.git, str(origin))
+
+    @property
+    def is_local(self) -> bool:
+        return self.address.startswith(("/", "file://"))
+
+    def environment(self) -> dict[str, str]:
+        """git keeps the user's environment, which holds their credentials and proxy."""
+        from llamake.fetch import download
+
+        roots = download.certificates()
+        return {
+            **({"GIT_SSL_CAINFO": roots} if roots else {}),
+            **{name: text for name, text in os.environ.items() if name not in _OF_ANOTHER_REPOSITORY},
+            **({} if self.is_trusted else {"GIT_PROTOCOL_FROM_USER": "0"}),
+        }
+
+
+@dataclass(frozen=True)
+class Revision:
+    commit: str
+    archive: Path
+    """Its files. A submodule is an empty folder there, and a file in Git LFS is its pointer."""
+    submodules: dict[str, str]
+    """The commit of each, by its path."""
+    was_at_hand: bool
+    is_tag: bool = False
 
 
 def pin_name(origin: Origin) -> str:
@@ -30,103 +75,82 @@ def tag(origin: Origin) -> str:
     return name if _USUAL_TAG.fullmatch(name) or "tag" in (lock.pinned(pin_name(origin)) or {}) else ""
 
 
-def archive(origin: Origin, downloads: Path, scratch: Path) -> tuple[Path, str, bool]:
-    """The revision as a tar file, its short commit, and whether it was at hand.
-
-    A tag or branch is pinned to its commit in the lock, on first use.
-    """
+def revision_of(origin: Origin, downloads: Path, scratch: Path) -> Revision:
+    """A tag or branch is pinned to its commit in the lock, on first use."""
     commit = origin.rev.lower() if _COMMIT.fullmatch(origin.rev.lower()) else None
-    commit = commit or (lock.pinned(pin_name(origin)) or {}).get("commit")
-    if commit and (kept := _kept(downloads, commit)):
-        return kept, commit[:_SHOWN_DIGITS], True
-    repository = scratch / "repository"
-    found = _fetch(origin, commit or origin.rev, repository)
-    if commit and found != commit:
+    if commit := commit or (lock.pinned(pin_name(origin)) or {}).get("commit"):
+        return revision_at(Remote.of(origin), commit, downloads, scratch)
+    found = _fetch(Remote.of(origin), origin.rev, downloads, scratch)
+    named = {"tag": origin.rev} if found.is_tag and not tag(origin) else {}
+    lock.pin(pin_name(origin), {"commit": found.commit} | named)
+    return found
+
+
+def revision_at(remote: Remote, commit: str, downloads: Path, scratch: Path) -> Revision:
+    found = _kept(downloads, commit) or _fetch(remote, commit, downloads, scratch)
+    if found.commit != commit:
         raise LlamakeError(
-            f"{origin} is commit {found}, but {commit} is pinned", "give a commit, not a tag object"
+            f"{remote.label} is commit {found.commit}, but {commit} is pinned",
+            "give a commit, not a tag object",
         )
-    # Attributes could drop files from the archive or stamp them.
-    files.write(repository / "info" / "attributes", "* -export-ignore -export-subst\n")
-    tar = scratch / "revision.tar"
-    process.run([_git(), "-C", repository, "archive", "--output", tar, found], f"unpacking {origin}")
-    sha256 = files.file_digest(tar)
-    with files.aside(downloads / sha256) as temporary:
-        shutil.move(tar, temporary)
-    files.write_json(downloads / f"{found}.json", {"commit": found, "sha256": sha256})
-    if not commit:
-        is_tag = "\ttag '" in (repository / "FETCH_HEAD").read_text(errors="replace")
-        lock.pin(
-            pin_name(origin), {"commit": found} | ({"tag": origin.rev} if is_tag and not tag(origin) else {})
-        )
-    return downloads / sha256, found[:_SHOWN_DIGITS], False
+    return found
 
 
-def _kept(downloads: Path, commit: str) -> Path | None:
-    try:
-        sha256 = json.loads((downloads / f"{commit}.json").read_bytes())["sha256"]
-    except (FileNotFoundError, ValueError, KeyError):
+def _kept(downloads: Path, commit: str) -> Revision | None:
+    record = files.read_json(downloads / f"{commit}.json", {})
+    if "sha256" not in record or not files.is_intact(
+        archive := downloads / record["sha256"], record["sha256"]
+    ):
         return None
-    return downloads / sha256 if files.is_intact(downloads / sha256, sha256) else None
+    if "format" not in record and not _has_empty_folder(archive):
+        return Revision(commit, archive, {}, was_at_hand=True)
+    if record.get("format") == FORMAT:
+        return Revision(commit, archive, record["submodules"], was_at_hand=True)
+    return None
 
 
-def _fetch(origin: Origin, rev: str, repository: Path) -> str:
-    """git keeps the user's environment, which holds their credentials and proxy."""
-    from llamake.fetch import download
-
-    address = str(Path(origin.git).absolute()) if Path(origin.git).exists() else origin.git
-    roots = download.certificates()
-    environment = {"GIT_SSL_CAINFO": roots} if roots else {}
-    environment |= {name: text for name, text in os.environ.items() if name not in _OF_ANOTHER_REPOSITORY}
-
-    def run(*words: str | Path) -> str:
-        remedy = "check the address; `rev` is a tag, a branch or a whole commit hash"
-        return process.run(
-            [_git(), "--git-dir", repository, *words], f"fetching {origin}", env=environment, remedy=remedy
-        )
-
-    # A repository takes objects of its own hash function alone, whatever the user's default is.
-    sample = rev if _COMMIT.fullmatch(rev) else run("ls-remote", "--", address, rev)
-    function = "sha256" if re.search("^[0-9a-f]{64}", sample, re.MULTILINE) else "sha1"
-    run("init", "--quiet", "--bare", f"--object-format={function}")
-    run("fetch", "--quiet", "--depth=1", "--", address, rev)
-    return run("rev-parse", "FETCH_HEAD^{commit}").split()[-1]
+def _has_empty_folder(archive: Path) -> bool:
+    """git keeps no empty folders, so one in its archive stands for a submodule."""
+    with tarfile.open(archive) as tar:
+        parents = {str(PurePosixPath(member.name).parent) for member in tar}
+        return any(member.isdir() and member.name not in parents for member in tar)
 
 
-def apply(patch: Path, tree: Path) -> None:
-    text = patch.read_bytes().removeprefix(codecs.BOM_UTF8)
-    # An editor that saved the patch with CRLF changed its header lines too; a patch of a CRLF file did not.
-    if re.search(rb"^\+\+\+ .*\r$", text, re.MULTILINE):
-        text = text.replace(b"\r\n", b"\n")
-    clean = tree.parent / "next.patch"
-    clean.write_bytes(text if text.endswith(b"\n") else text + b"\n")
-    process.run(
-        [_git(), "apply", "--whitespace=nowarn", f"-p{_prefixes(text, patch, tree)}", clean],
-        f"applying the patch {patch}",
-        cwd=tree,
-        # Within another repository, git would pass over every file without a word.
-        env={"GIT_CEILING_DIRECTORIES": tree.parent, "GIT_DIR": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"},
-        remedy="make the patch against this source, with `git diff` in its top folder",
-    )
+def _fetch(remote: Remote, rev: str, downloads: Path, scratch: Path) -> Revision:
+    with tempfile.TemporaryDirectory(dir=scratch.absolute()) as name:
+        repository, tar, listing = (Path(name, each) for each in ("repository", "revision.tar", "listing"))
+        git: list[str | Path] = [program(), "--git-dir", repository]
+        what = f"fetching {remote.label}"
+
+        def run(*words: str) -> str:
+            return process.run([*git, *words], what, env=remote.environment(), remedy=remote.remedy)
+
+        # A repository takes objects of its own hash function alone, whatever the user's default is.
+        sample = rev if _COMMIT.fullmatch(rev) else run("ls-remote", "--", remote.address, rev)
+        function = "sha256" if re.search("^[0-9a-f]{64}", sample, re.MULTILINE) else "sha1"
+        run("init", "--quiet", "--bare", f"--object-format={function}")
+        run("fetch", "--quiet", "--depth=1", "--", remote.address, rev)
+        commit = run("rev-parse", "FETCH_HEAD^{commit}").split()[-1]
+        is_tag = "\ttag '" in (repository / "FETCH_HEAD").read_text(errors="replace")
+
+        # Attributes could drop files from the archive or stamp them.
+        # This machine's settings, such as its filters, could change them.
+        files.write(repository / "info" / "attributes", "* -export-ignore -export-subst\n")
+        unconfigured = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+        process.run([*git, "archive", "--output", tar, commit], what, env=unconfigured)
+        with listing.open("wb") as file:
+            process.run([*git, "ls-tree", "-r", "-z", commit], what, env=unconfigured, stdout=file)
+        entries = re.findall(r"(?:^|\0)160000 commit (\w+)\t([^\0]+)", os.fsdecode(listing.read_bytes()))
+        sha256 = files.file_digest(tar)
+        with files.aside(downloads / sha256) as temporary:
+            shutil.move(tar, temporary)
+    submodules = {path: pinned for pinned, path in entries}
+    record = {"format": FORMAT, "commit": commit, "sha256": sha256, "submodules": submodules}
+    files.write_json(downloads / f"{commit}.json", record)
+    return Revision(commit, downloads / sha256, submodules, was_at_hand=False, is_tag=is_tag)
 
 
-def _prefixes(text: bytes, patch: Path, tree: Path) -> int:
-    """How many folders stand before each name: 1 for git's `a/` and `b/`, and 0 for `--no-prefix`."""
-    named = re.findall(rb'^--- (.*)\n\+\+\+ "?([^\t\n]*)', text, re.MULTILINE)
-    for _, name in named:
-        trees.check_depth(os.fsdecode(name), patch)
-    if re.search(rb"^diff --git (.+) \1$", text, re.MULTILINE):
-        return 0
-    # A changed file under the wrong name is not found, but a new one would land a folder too high.
-    for name in (os.fsdecode(name) for old, name in named if old.startswith(b"/dev/null")):
-        if "/" not in name or (tree / name.partition("/")[0]).is_dir():
-            raise LlamakeError(
-                f"the patch {patch} adds {name}, with no a/ and b/ before its names",
-                "make the patch with `git diff` in the source's top folder",
-            )
-    return 1
-
-
-def _git() -> str:
+def program() -> str:
     if path := shutil.which("git"):
         return path
     raise LlamakeError("`patches` and a `git` source need git, which is not on the PATH", "install git")

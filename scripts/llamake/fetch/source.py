@@ -1,11 +1,9 @@
 """Source trees: fetched or copied, verified, and for llama.cpp patched and laid out in `build/source`."""
 
-import errno
 import json
-import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,15 +11,12 @@ from llamake.base import archives, files, layout, secrets, trees
 from llamake.base.digests import Digests
 from llamake.base.errors import LlamakeError
 from llamake.cache.store import DOWNLOADS, make_shared, writing_to
-from llamake.fetch import git, mirror
+from llamake.fetch import checkout, contents, git, mirror, patches
 from llamake.fetch.origins import Origin
 
 FORMAT = 1
 
 _BUILD = re.compile(r"[bB]0*(\d{1,9})\b")
-_NOT_SOURCE = (".git", ".snakemake", "node_modules", "__pycache__")
-_MODELS = (".gguf", ".safetensors")
-_MARKS_OF_BUILD_FOLDERS = ("CMakeCache.txt", "pyvenv.cfg")
 
 
 @dataclass(frozen=True)
@@ -72,36 +67,50 @@ def folder_index(origin: Origin, cache: Path, project: Project, digests: Digests
     if not origin.folder:
         return {}
     root = _root(origin.folder, origin, project)
-    index = {name: digests.member(path, fresh=True) for name, path in _source_files(root, cache)}
+    selected = contents.select(root, origin, cache).files
+    index = {name: digests.member(path, fresh=True) for name, path in selected.items()}
     digests.watch_folders(root, index)
     return index
 
 
-def obtain(project: Project, origin: Origin, cache: Path, scratch: Path) -> tuple[Path, str, bool]:
-    """A verified copy within `scratch`, its commit, and whether that needed no download."""
-    tree, commit, at_hand = scratch / "tree", origin.commit or "unknown", True
-    if origin.folder:
-        root = _root(origin.folder, origin, project)
-    else:
-        if origin.git:
-            archive, commit, at_hand = git.archive(origin, downloads(cache), scratch)
-        else:
-            archive, at_hand = _pinned_archive(origin, cache)
-        archives.unpack(archive, scratch / "unpacked", str(origin))
-        root = _root(scratch / "unpacked", origin, project)
-    for name, path in list(_source_files(root, cache)):
+def obtain(
+    project: Project,
+    origin: Origin,
+    cache: Path,
+    scratch: Path,
+    excused: Collection[str] = (),
+    patch_files: Sequence[Path] = (),
+) -> tuple[Path, str, bool]:
+    """A whole, verified and patched copy within `scratch`, its commit, and whether that needed no download.
+
+    `excused` has the submodules and LFS files that it may lack.
+    """
+    tree, unpacked, commit, at_hand = scratch / "tree", scratch / "unpacked", origin.commit or "unknown", True
+    if origin.git:
+        commit, at_hand = checkout.lay_out(origin, unpacked, downloads(cache), excused)
+    elif not origin.folder:
+        archive, at_hand = _pinned_archive(origin, cache)
+        archives.unpack(archive, unpacked, str(origin))
+    root = _root(origin.folder or unpacked, origin, project)
+    selection = contents.select(root, origin, cache)
+    if not origin.git:
+        contents.check_submodules(root, selection, origin, excused)
+    for name, path in selection.files.items():
         (tree / name).parent.mkdir(parents=True, exist_ok=True)
         (_copy if origin.folder else shutil.move)(path, tree / name)
+    for patch in patch_files:
+        patches.apply(patch, tree)
+        for name, path in trees.walk(tree):
+            contents.check_link(path, tree, f"{name}, after the patch {patch},")
+    contents.check_copy(tree, origin, selection, excused)
     return tree, commit, at_hand
 
 
-def prepare(origin: Origin, patches: list[Path], cache: Path, scratch: Path) -> bool:
+def prepare(
+    origin: Origin, patch_files: list[Path], cache: Path, scratch: Path, excused: Collection[str] = ()
+) -> bool:
     """Bring `build/source` and its index up to date. Returns whether that needed no download."""
-    tree, commit, at_hand = obtain(LLAMA_CPP, origin, cache, scratch)
-    for patch in patches:
-        git.apply(patch, tree)
-        for name, path in trees.walk(tree):
-            _check_link(path, tree, f"{name}, after the patch {patch},")
+    tree, commit, at_hand = obtain(LLAMA_CPP, origin, cache, scratch, excused, patch_files)
     index = mirror.mirror(tree, layout.SOURCE)
     description = {
         "format": FORMAT,
@@ -109,8 +118,8 @@ def prepare(origin: Origin, patches: list[Path], cache: Path, scratch: Path) -> 
         "commit": commit,
         "tag": git.tag(origin) if origin.git else "",
         "origin": secrets.public_data(origin.model_dump(exclude={"folder", "commit"}, exclude_defaults=True)),
-        "patches": [files.file_digest(patch) for patch in patches],
-        "patch_names": [patch.name for patch in patches],
+        "patches": [files.file_digest(patch) for patch in patch_files],
+        "patch_names": [patch.name for patch in patch_files],
         "files": index,
     }
     files.write_if_changed(layout.SOURCE_INDEX, json.dumps(description, indent=0))
@@ -149,7 +158,7 @@ def _pinned_archive(origin: Origin, cache: Path) -> tuple[Path, bool]:
 
 
 def _root(folder: Path, origin: Origin, project: Project) -> Path:
-    """The project within a folder. An archive's single top folder may be left out of `subdir`."""
+    """The project within a folder."""
     if origin.folder and folder.resolve().is_relative_to(layout.BUILD.resolve()):
         raise LlamakeError(
             f"the source {folder} is within {layout.BUILD}/, where llamake replaces files",
@@ -159,10 +168,7 @@ def _root(folder: Path, origin: Origin, project: Project) -> Path:
         raise LlamakeError(
             f"the source {folder} is not a folder", f"set `{project.key}` to a {project.name} checkout"
         )
-    tops = [] if origin.folder else list(folder.iterdir())
-    root = folder / origin.subdir
-    if len(tops) == 1 and (tops[0] / origin.subdir).is_dir():
-        root = tops[0] / origin.subdir
+    root = folder / origin.subdir if origin.folder else contents.subfolder(folder, origin.subdir)
     if missing := [name for name in project.landmarks if not (root / name).is_file()]:
         place = f"{origin.subdir} in {origin}" if origin.subdir else origin
         raise LlamakeError(
@@ -175,37 +181,6 @@ def _root(folder: Path, origin: Origin, project: Project) -> Path:
             "run in another folder, or give one with --directory",
         )
     return root
-
-
-def _source_files(root: Path, cache: Path) -> Iterator[tuple[str, Path]]:
-    def skip(path: Path) -> bool:
-        if path.name in _NOT_SOURCE or path.suffix in _MODELS or path == cache:
-            return True
-        return path.is_dir() and any((path / mark).exists() for mark in _MARKS_OF_BUILD_FOLDERS)
-
-    size = 0
-    for count, (name, path) in enumerate(trees.walk(root, skip), 1):
-        size += path.lstat().st_size
-        archives.check_size(count, size, f"the source {root}")
-        _check_link(path, root, str(path))
-        yield name, path
-
-
-def _check_link(path: Path, root: Path, shown: str) -> None:
-    if not path.is_symlink():
-        return
-    try:
-        path.stat()
-    except OSError as error:
-        if error.errno == errno.ELOOP:
-            raise LlamakeError(f"{shown} is a link that leads back to itself", "remove it") from None
-    # Also by its text, since a way out and back in holds only for the folder's present name.
-    leaves = os.path.normpath(path.relative_to(root).parent / path.readlink()).partition("/")[0] in ("", "..")
-    if leaves or not path.resolve().is_relative_to(root.resolve()):
-        raise LlamakeError(
-            f"{shown} is a link that leads out of the source, so its content would enter no key",
-            "replace it with a copy or a relative link, or remove it",
-        )
 
 
 def _copy(path: Path, target: Path) -> None:

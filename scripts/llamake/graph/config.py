@@ -112,7 +112,8 @@ class Config(Strict):
     )
     accept_missing: Annotated[list[Word], Listed] = Field(
         default_factory=list,
-        description="losses of speed that are no error: GLSL extensions that your glslc lacks, or `rocwmma`",
+        description="what may be missing without an error: GLSL extensions that your glslc lacks, `rocwmma`, "
+        "or the path of a submodule or LFS file in the source",
     )
     tls: Annotated[Source | None, BeforeValidator(_tls_source, json_schema_input_type=bool | Source)] = Field(
         None, description="HTTPS in the binary: `true`, or a BoringSSL in any form that `source` has"

@@ -25,7 +25,7 @@ def source(job: Job) -> None:
     """Fetch, verify and patch the source."""
     origin, patches = job.config.source, job.config.patches
     with job.scratch() as scratch:
-        at_hand = sources.prepare(origin, patches, job.config.cache, scratch)
+        at_hand = sources.prepare(origin, patches, job.config.cache, scratch, job.config.accept_missing)
     job.has_made_folder(layout.SOURCE, sources.Tree.read().files)
     _report(job, origin, at_hand, patches=[job.digests.of(patch) for patch in patches])
 
@@ -35,7 +35,9 @@ def tls(job: Job) -> None:
     if not (origin := job.config.tls):
         raise LlamakeError("BoringSSL was asked for, but `tls` is off", "set `tls: true`")
     with job.scratch() as scratch:
-        tree, _, at_hand = sources.obtain(sources.BORINGSSL, origin, job.config.cache, scratch)
+        tree, _, at_hand = sources.obtain(
+            sources.BORINGSSL, origin, job.config.cache, scratch, job.config.accept_missing
+        )
         job.has_made_folder(layout.addition("tls"), sources.add("tls", tree))
     _report(job, origin, at_hand)
 
