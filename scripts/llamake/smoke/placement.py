@@ -94,8 +94,8 @@ def fingerprint(root: Path = Path("/")) -> dict[str, object]:
         " ".join(host.read(folder / name) for name in _GPU_IDS)
         for folder in root.glob("sys/class/drm/renderD*/device")
     ]
-    for path in root.glob("proc/driver/nvidia/gpus/*/information"):
-        gpus += re.findall(r"^(?:Model|GPU UUID):.*", host.read(path), re.MULTILINE)
+    for card in root.glob("proc/driver/nvidia/gpus/*/information"):
+        gpus += re.findall(r"^(?:Model|GPU UUID):.*", host.read(card), re.MULTILINE)
     nodes = [path for pattern in _DEVICE_NODES for path in (root / "dev").glob(pattern)]
     return {
         "system": system(),

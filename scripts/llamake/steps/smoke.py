@@ -24,9 +24,12 @@ def smoke_binary(job: Job, name: str) -> None:
         verdict = level2.judge(preset, preset.output, _lab(job), scratch, job.make)
     _ask_what_decides_where_it_runs(job, preset, verdict)
     remedy = ""
-    if recorded := verdicts.record(layout.OUTPUT, verdict):
-        job.has_made([recorded.path(layout.OUTPUT)])
+    recorded = verdicts.record(layout.OUTPUT, verdict)
+    if recorded and recorded.status == verdicts.FAILED:
         remedy = verdict_files.how_to_go_on(layout.OUTPUT, [recorded])
+    elif recorded:
+        # This job can make a pass again. A failure is no output of it, so nothing repairs or removes one.
+        job.has_made([recorded.path(layout.OUTPUT)])
     verdicts.keep(layout.smoke_verdict(preset.name), verdict, preset.name, remedy)
 
 
