@@ -1,52 +1,20 @@
 import json
-import random
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 import pytest
 import zstandard
 
-from llamake.base import files, trees
+from llamake.base import trees
 from llamake.base.errors import LlamakeError
-from llamake.cache.actions import Action, Runner
 from llamake.cache.remote import Address, Remote
 from llamake.cache.store import Store
-from llamake.cache.uploads import Uploads
 from llamake.graph import config
 from remote import servers
+from remote.machine import run, warnings
 from workspace import CORE, Workspace
-
-CONTENTS = [random.Random(seed).randbytes(200_000) for seed in range(5)]
-
-
-@pytest.fixture
-def server(request, tmp_path, monkeypatch):
-    with getattr(servers, getattr(request, "param", "nginx"))(tmp_path / "server") as (url, login):
-        for name, value in login.items():
-            monkeypatch.setenv(name, value)
-        yield url
-
-
-def run(folder, url, **options):
-    """As a run on a machine of its own. Returns how many results it had to make."""
-    remote = Remote(Address(url=url, timeout=1, **options), folder / "remote")
-    store, made = Store(folder / "cache", remote), 0
-    store.check_writable()
-    uploads = Uploads(store.cache, remote)
-    try:
-        for number, content in enumerate(CONTENTS):
-            path = folder / str(number)
-            action = Action("test", inputs={"number": number})
-            made += not Runner(store).run(action, {"file": path}, partial(files.write, path, content)).cached
-            assert path.read_bytes() == content
-    finally:
-        refusal = uploads.finish()
-    if refusal:
-        raise refusal
-    return made
 
 
 @pytest.mark.parametrize("server", ["nginx", "minio"], indirect=True)
@@ -65,9 +33,10 @@ def test_results_reach_another_machine_and_a_wrong_login_is_an_error(server, tmp
 def test_a_faulty_server_costs_one_warning_and_no_wrong_byte(server, tmp_path, caplog, fault):
     run(tmp_path / "a", server)
     with servers.proxy(server, fault) as (url, proxy):
-        assert run(tmp_path / "b", url) == 5
-    assert len([record for record in caplog.records if record.levelname == "WARNING"]) == 1
-    assert fault in ("flipped", "page") or proxy.count <= 4
+        assert run(tmp_path / "b", url, timeout=1 if fault == "stall" else 20) == 5
+    assert len(warnings(caplog)) == 1
+    # The login, an entry, and four attempts at its object.
+    assert fault in ("flipped", "page") or proxy.count <= 6
     assert run(tmp_path / "c", server) == 0
 
 
@@ -111,7 +80,10 @@ def test_two_runs_upload_at_once(server, tmp_path):
     assert run(tmp_path / "c", server) == 0
 
 
-@pytest.mark.parametrize("given", ["/shared/cache", "ftp://host/cache", "https://host/cache?token=s3cret"])
+@pytest.mark.parametrize(
+    "given",
+    ["/shared/cache", "ftp://host/cache", "https://host/cache?token=s3cret", "https://host/cache#part"],
+)
 def test_what_is_no_address(given):
     with pytest.raises(LlamakeError, match="is no address of a cache") as error:
         config.resolve({"remote_cache": given})

@@ -5,15 +5,12 @@ the run. The jobs of a run share that state, and the list of what to upload, thr
 """
 
 import logging
-import os
-import time
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from datetime import timedelta
+from contextlib import suppress
 from functools import cached_property
+from http import HTTPStatus
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, Literal
+from typing import TYPE_CHECKING, BinaryIO
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator
@@ -21,19 +18,16 @@ from pydantic import Field, field_validator
 from llamake.base import secrets
 from llamake.base.documents import Strict
 from llamake.base.errors import LlamakeError
+from llamake.cache import logins
 
 if TYPE_CHECKING:
-    import requests
+    from llamake.cache.transfers import Answer, Client, Method
 
 log = logging.getLogger(__name__)
 
 MAX_BYTES = 4 << 30
-_LEAST_SPEED = 100_000
-"""Bytes a second. A transfer that falls behind this by more than the timeout is given up."""
-_CHUNK = 1 << 16
-_ROLES = ("AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI")
-
-Method = Literal["GET", "HEAD", "PUT"]
+_REFUSALS = (401, 403)
+_REFUSALS_TO_OVERWRITE = (403, 409, 412)
 
 
 class Address(Strict):
@@ -45,10 +39,10 @@ class Address(Strict):
     @classmethod
     def _known_scheme(cls, url: str) -> str:
         parts = urlsplit(url.strip())
-        if parts.scheme not in ("http", "https", "s3") or not parts.hostname or parts.query:
+        if parts.scheme not in ("http", "https", "s3") or not parts.hostname or parts.query or parts.fragment:
             raise ValueError(
                 f'"{secrets.public(url)}" is no address of a cache\n'
-                "write https://HOST/PATH or s3://BUCKET/PATH, with no query; a folder goes in `cache`"
+                "write https://HOST/PATH or s3://BUCKET/PATH, with no ? or #; a folder goes in `cache`"
             )
         return parts.geturl().rstrip("/")
 
@@ -87,123 +81,93 @@ class Remote:
             log.warning("warning: the remote cache %s %s", self.address, text)
 
     def get(self, name: str, target: BinaryIO, limit: int = MAX_BYTES) -> bool:
-        """Whether the server has it."""
-        with self._request("GET", name) as response:
-            start, size = time.monotonic(), 0
-            while response.ok and (chunk := response.raw.read1(_CHUNK, decode_content=True)):
-                size += target.write(chunk)
-                self._count(len(chunk), size, start)
-                if size > limit:
-                    raise self._failure("it sends more than a result can hold")
-            return response.ok
+        """Whether the server has it. If not, `target` holds nothing of use."""
+        return self._is_there("GET", self._request("GET", name, target, limit))
 
     def has(self, name: str) -> bool:
-        with self._request("HEAD", name) as response:
-            return response.ok
+        return self._is_there("HEAD", self._request("HEAD", name))
 
-    def put(self, name: str, path: Path) -> None:
-        with path.open("rb") as file, self._request("PUT", name, data=_Paced(file, self)) as response:
-            if not response.ok:
-                raise self._failure(f"it takes no upload there ({response.status_code})")
+    def put(self, name: str, path: Path) -> bool:
+        """Returns False if the server keeps the file that it has, since it allows no overwriting."""
+        with path.open("rb") as file:
+            status = self._request("PUT", name, file).status
+        if status in (200, 201, 202, 204):
+            return True
+        if status in _REFUSALS_TO_OVERWRITE and self.has(name):
+            return False
+        raise self._rejection("PUT", status)
 
-    def _count(self, more: int, size: int, start: float) -> None:
-        self.counts["bytes"] += more
-        if time.monotonic() - start > self.address.timeout + size / _LEAST_SPEED:
-            raise self._failure("it is too slow")
+    def _is_there(self, method: "Method", answer: "Answer") -> bool:
+        if answer.status not in (200, 404):
+            raise self._rejection(method, answer.status)
+        return answer.status == 200
 
-    @contextmanager
-    def _request(self, method: Method, name: str, **options: Any) -> Iterator["requests.Response"]:
-        """The response is a success or a 404."""
-        import requests
-        import urllib3
+    def _request(self, method: "Method", name: str, file: BinaryIO | None = None, limit: int = 0) -> "Answer":
+        """The answer is about that file. One that points elsewhere ends the use of the server."""
+        from llamake.cache.transfers import Failed
 
         if self._down.exists():
             raise Unavailable
         self.counts["requests"] += 1
-        url, timeout = self._url(method, name), self.address.timeout
         try:
-            with self._session.request(method, url, stream=True, timeout=timeout, **options) as response:
-                answer = f"{response.status_code} {response.reason}"
-                if response.status_code in (401, 403):
-                    raise self._refusal(f"it answered {answer} to {method}")
-                if not response.ok and response.status_code != 404:
-                    raise self._failure(f"it answered {answer}")
-                yield response
-                response.raw.drain_conn()
-        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
-            # Their texts hold the address, with its signature.
+            url = self._bucket.signed(method, name) if self._is_s3 else f"{self.address.url}/{name}"
+            answer = self._client.request(method, url, file, limit)
+        except logins.Unusable as why:
+            raise self._refusal(f"has no usable login: {why}") from None
+        except Failed as why:
+            raise self._failure(str(why)) from None
+        if self._is_s3 and answer.status in (301, 307, 400):
+            self._check_region(answer)
+        # A download that was sent on is good if it ends at a file, or at the word that there is none.
+        if answer.redirect and answer.status != 404 and (answer.status != 200 or answer.is_page):
+            moved = secrets.public(answer.redirect).removesuffix(f"/{name}")
             raise self._failure(
-                "it stalls" if "timed out" in str(error) else "the connection failed"
-            ) from None
+                f"it redirects to {moved}\n"
+                "  if the cache has moved, correct `remote_cache`; if that is a login page, check the login"
+            )
+        return answer
+
+    def _check_region(self, answer: "Answer") -> None:
+        asked = logins.s3_region()
+        if answer.region not in ("", asked):
+            raise self._failure(
+                f"its bucket is in the region {answer.region}, not in {asked}\n"
+                f"  set AWS_REGION={answer.region}"
+            )
+        if answer.status == 301 and not answer.redirect:
+            raise self._failure(f"its bucket is not in the region {asked}\n  set AWS_REGION to the bucket's")
+
+    def _rejection(self, method: "Method", status: int) -> LlamakeError | Unavailable:
+        phrase = next((known.phrase for known in HTTPStatus if known == status), "")
+        cause = f"it answered {status} {phrase}".rstrip() + f" to {method}"
+        return self._refusal(f"refused the login: {cause}") if status in _REFUSALS else self._failure(cause)
 
     def _failure(self, cause: str) -> Unavailable:
         with suppress(OSError):
             self._down.touch()
-        self.warn(f"is not used for the rest of this run: {cause}")
+        self.warn(f"is not used for the rest of this run: {secrets.public(cause)}")
         return Unavailable()
 
-    def _refusal(self, cause: str) -> LlamakeError:
+    def _refusal(self, fault: str) -> LlamakeError:
         names = "LLAMAKE_CACHE_TOKEN, or LLAMAKE_CACHE_USER and LLAMAKE_CACHE_PASSWORD"
-        if self.address.url.startswith("s3:"):
-            names = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and the right to list the bucket"
+        if self._is_s3:
+            names = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or the role, and the right to list files"
         return LlamakeError(
-            f"the remote cache {self.address} refused the login: {cause}",
+            f"the remote cache {self.address} {fault}",
             f"check {names}; for a login that may only read, set `write: false`",
         )
 
-    def _url(self, method: Method, name: str) -> str:
-        if not self.address.url.startswith("s3:"):
-            return f"{self.address.url}/{name}"
-        import obstore
-        from obstore.exceptions import BaseError
-
-        if not any(map(os.environ.get, _ROLES)):
-            raise self._refusal("none is in the environment")
-        try:
-            return obstore.sign(self._bucket, method, name, timedelta(hours=1))
-        except BaseError:
-            raise self._refusal("that in the environment cannot be used") from None
+    @property
+    def _is_s3(self) -> bool:
+        return self.address.url.startswith("s3:")
 
     @cached_property
-    def _bucket(self) -> Any:
-        from obstore.store import S3Store
-
-        return S3Store.from_url(self.address.url, client_options={"allow_http": True})
+    def _bucket(self) -> logins.Bucket:
+        return logins.Bucket(self.address.url, self.address.timeout)
 
     @cached_property
-    def _session(self) -> "requests.Session":
-        import requests
-        import urllib3
+    def _client(self) -> "Client":
+        """Made on first use, so that a job that asks the server nothing does not load libcurl."""
+        from llamake.cache.transfers import Client
 
-        session = requests.Session()
-        session.verify = os.environ.get("SSL_CERT_FILE") or True
-        retries = urllib3.Retry(
-            total=3,
-            connect=1,
-            read=False,
-            status_forcelist=(429, 500, 502, 503, 504),
-            backoff_factor=0.3,
-            respect_retry_after_header=False,
-            raise_on_status=False,
-        )
-        for scheme in ("http://", "https://"):
-            session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retries))
-        if self.address.url.startswith("http"):
-            if token := os.environ.get("LLAMAKE_CACHE_TOKEN", "").strip():
-                session.headers["Authorization"] = f"Bearer {token}"
-            elif user := os.environ.get("LLAMAKE_CACHE_USER"):
-                session.auth = user, os.environ.get("LLAMAKE_CACHE_PASSWORD", "")
-        return session
-
-
-class _Paced:
-    """A file to upload, which gives up on a server that takes it too slowly."""
-
-    def __init__(self, file: BinaryIO, remote: Remote) -> None:
-        self._file, self._remote, self._start = file, remote, time.monotonic()
-        self.seek, self.tell, self.len = file.seek, file.tell, os.fstat(file.fileno()).st_size
-
-    def read(self, size: int) -> bytes:
-        chunk = self._file.read(size)
-        self._remote._count(len(chunk), self._file.tell(), self._start)
-        return chunk
+        return Client(self.address.timeout, b"" if self._is_s3 else logins.authorization(), self.counts)

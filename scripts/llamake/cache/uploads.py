@@ -1,6 +1,7 @@
 """Uploads what the jobs of a run offer to the remote cache, beside the build."""
 
 import threading
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -22,8 +23,7 @@ class Uploads:
         self._thread = threading.Thread(target=self._work, daemon=True)
         remote.begin_run()
         with suppress(Unavailable):
-            mark = self._store.root / "format"
-            remote.put(self._name(mark), mark) if remote.address.write else remote.has(self._name(mark))
+            self._try_login()
         self._thread.start()
 
     def finish(self) -> LlamakeError | None:
@@ -31,6 +31,14 @@ class Uploads:
         self._ending.set()
         self._thread.join()
         return self._error
+
+    def _try_login(self) -> None:
+        mark = self._store.root / "format"
+        if not self.remote.address.write:
+            self.remote.has(self._name(mark))
+        elif not self.remote.put(self._name(mark), mark):
+            # Only a new name tells a server that allows no overwriting from a login that may only read.
+            self.remote.put(self._name(self._store.root / "logins" / uuid.uuid4().hex), mark)
 
     def _work(self) -> None:
         is_last = not self.remote.address.write
@@ -49,9 +57,10 @@ class Uploads:
         with suppress(Damaged, FileNotFoundError):
             path = self._store.path("entries", key)
             if (entry := self._store.entry(key)) and (offer.suffix or not self.remote.has(self._name(path))):
-                for each in (*(self._store.path("objects", name) for name in entry.objects.values()), path):
+                for each in (self._store.path("objects", name) for name in entry.objects.values()):
                     self.remote.put(self._name(each), each)
-                self.remote.counts["results"] += 1
+                if self.remote.put(self._name(path), path):
+                    self.remote.counts["results"] += 1
         offer.unlink(missing_ok=True)
 
     def _name(self, path: Path) -> str:
