@@ -13,7 +13,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import BinaryIO, Literal, cast
 
 import certifi
 import pycurl
@@ -98,7 +98,7 @@ class Client:
         try:
             curl.perform()
         except pycurl.error as error:
-            code, text = error.args
+            code, text = cast(tuple[int, str], error.args)
             onward = f", after a redirect to {_followed(curl)}" if _followed(curl) else ""
             raise body.error or _explained(code, text + onward) from None
         finally:
