@@ -41,11 +41,10 @@ def idle_run(folder: Path, config: dict[str, Any]) -> Callable[[], Measured]:
     outputs = [Path(output) for job in jobs for output in job.outputs]
     workflow.run(folder, config, "PRESETS.md")
     with chdir(folder):
-        ownership.claim(outputs)
-        ownership.claim(outputs, b"")
         for output in outputs:
             files.write(output, "")
             os.utime(output, (1, 1))
+        ownership.record_files(outputs)
         empty: str | None = Digests().of(outputs[0])
         for job in jobs:
             receipt = Receipt(sorted(job.inputs))

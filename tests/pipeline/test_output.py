@@ -86,8 +86,9 @@ def test_a_run_from_its_first_line_to_a_clean_folder(work):
     for name in ("output/mine.txt", "build/source/src/model.c"):
         files.write(work.folder / name, "mine")
     assert cli.main(["clean", str(work.folder)]) == 0
-    left = {name for name in trees.index(work.folder) if not name.startswith(("build/source/", ".snakemake"))}
-    assert left == {"config.json", "snakemake.zip", "output/mine.txt"}
+    left = {name for name in trees.index(work.folder) if not name.startswith((".", "build/.running"))}
+    assert left == {"config.json", "snakemake.zip", "output/mine.txt", "build/source/src/model.c"}
+    assert {path.name for path in (work.folder / "build").iterdir()} == {".running", "source"}
     assert (work.folder / "build/source/src/model.c").read_text() == "mine"
     assert cli.main(["clean", str(work.source)]) == 1
 

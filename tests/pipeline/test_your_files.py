@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -9,20 +10,12 @@ from pathlib import Path
 import pytest
 
 from helpers import mirror
+from llamake import cli
 from llamake.base import files, layout, process, trees
 from llamake.base.errors import LlamakeError
-from llamake.graph import ownership
+from llamake.graph import build_folder, ledger, ownership
 from machinery import git
-from workspace import STANDIN
-
-RELEASED = Path(__file__).parents[1] / "released"
-
-
-@pytest.fixture
-def folder(tmp_path, monkeypatch):
-    (tmp_path / "work").mkdir()
-    monkeypatch.chdir(tmp_path / "work")
-    return tmp_path / "work"
+from workspace import BASELINE, STANDIN
 
 
 def test_a_semicolon_does_not_empty_the_folder_beside(work):
@@ -72,43 +65,45 @@ def test_a_file_of_the_users_stops_a_run_before_any_write(work, name, words):
     assert {name: path.read_text() for name, path in held.items()} == {name: "mine"}
 
 
-@pytest.mark.parametrize("name", ["PRESETS.md", "artefacts.json", "output/install.sh", "reports/run.json"])
-def test_a_name_is_llamakes_only_once_it_is_claimed(folder, name):
-    files.write(path := Path(name), "mine")
-    with pytest.raises(LlamakeError, match="is not llamake's"):
-        ownership.check([path])
-    ownership.claim([path], None if "/" in name else b"mine")
-    ownership.check([path])
+def test_nothing_of_the_users_is_lost_to_a_run_or_to_clean(work, capsys):
+    def written(names):
+        for name in names:
+            files.write(work.folder / name, f"my {name}")
+        return {name: f"my {name}" for name in names}
 
+    def moved_aside():
+        kept = (work.folder / layout.KEPT).iterdir()
+        return {name: path.read_text() for folder in kept for name, path in trees.walk(folder)}
 
-def test_the_users_files_among_llamakes_own_stay(work):
-    work.run("all")
-    mine = ["output/licenses/MINE.txt", "output/.notes.part", "logs/mine.log", "reports/mine.json"]
-    for name in mine:
-        files.write(work.folder / name, "mine")
-    work.run("all", "--forcerun", "release")
-    files.write(work.folder / "PRESETS.md", "mine")
-    assert "PRESETS.md is not llamake's" in work.fail("all", "--delete-all-output")
-    work.run("release", "--delete-all-output")
-    assert {(work.folder / name).read_text() for name in (*mine, "PRESETS.md")} == {"mine"}
-    assert not work.packed().exists()
+    work.run("all", symbols=True)
+    whole, symbols = (trees.index(work.folder / name) for name in (layout.OUTPUT, layout.SYMBOLS))
+    library = next(work.folder.glob("build/runtime/*-cxx/o/*/libc++.a")).relative_to(work.folder)
+    shutil.rmtree(work.folder / layout.OUTPUT)
+    in_the_way = ["output/install.sh", "output/licenses/zig/LICENSE", "PRESETS.md", "toolchains/base.cmake"]
+    in_the_way += ["logs/release.log", "reports/report.html", f"symbols/{min(symbols)}"]
+    in_the_way = written([*in_the_way, str(layout.linked(BASELINE)), str(library)])
+    beside = ["output/licenses/MINE.txt", "output/.notes.part", "logs/mine.log", "reports/mine.json"]
+    beside += ["build/key.pem", "build/scratch-notes/a", "build/journal/mine.txt", ".llamake/cache/entry"]
+    beside = written([*beside, "build/components/mine.tar", "build/runtime/mine.json"])
 
+    said = work.run("all", symbols=True)
+    assert moved_aside() == in_the_way and all(name in said for name in in_the_way)
+    assert trees.index(work.folder / layout.OUTPUT).items() >= whole.items()
+    assert trees.index(work.folder / layout.SYMBOLS) == symbols
 
-def test_a_working_directory_of_the_first_release_is_known(folder):
-    shutil.copytree(RELEASED / "work", folder, dirs_exist_ok=True)
-    shutil.copytree(RELEASED / "tree", layout.OUTPUT)
-    made = [Path(name) for name, _ in trees.walk(folder)]
-    for name in ("output/licenses/MINE.txt", "artefacts.json"):
-        files.write(Path(name), "mine")
-    ownership.check_build()
-    ownership.check(made)
-    ownership.claim([])
-    shutil.rmtree(layout.BUILD)
-    ownership.check(made)
-    with pytest.raises(LlamakeError, match=r"artefacts\.json is not llamake's"):
-        ownership.check([Path("artefacts.json")])
-    ownership.remove_from(layout.OUTPUT / "licenses")
-    assert [name for name, _ in trees.walk(layout.OUTPUT / "licenses")] == ["MINE.txt"]
+    in_the_way |= written(["output/install.txt"])
+    work.run("release", "--delete-all-output", "--dry-run")
+    assert (work.folder / "output/install.txt").exists()
+    work.run(str(layout.OUTPUT / "install.txt"), "--delete-all-output")
+    assert moved_aside() == in_the_way and not work.packed().exists()
+
+    assert cli.main(["clean", str(work.folder), "--symbols"]) == 0
+    left = trees.walk(work.folder, lambda path: path.name in (".snakemake", "kept", "config.json"))
+    own = {str(path) for path in (build_folder.RUNNING, *ledger.own_files())}
+    assert {name: path.read_text() for name, path in left if name not in own} == beside
+    named = re.findall("^kept (.*?):", capsys.readouterr().out, re.MULTILINE)
+    assert all(name.startswith(tuple(named)) for name in (*beside, str(layout.KEPT)))
+    assert moved_aside() == in_the_way
 
 
 def test_no_token_reaches_a_file_or_a_message(work, tmp_path):

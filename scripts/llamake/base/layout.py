@@ -16,7 +16,14 @@ REPORTS = Path("reports")
 SYMBOLS = Path("symbols")
 SYMBOLS_INDEX = SYMBOLS / "index.txt"
 LOCK = Path("llamake.lock")
-LEDGER = Path(".llamake") / "made"
+LEDGER = Path(".llamake") / "ledger"
+KEPT = Path(".llamake") / "kept"
+
+BUILD_FORMAT = 2
+"""The version of all files in `build/`. A run clears a `build/` of another version.
+
+Raise it when a file there changes its name or its form, unless it has been raised since the last release.
+"""
 
 RUN = BUILD / "run.json"
 RECEIPTS = BUILD / "receipts"

@@ -112,6 +112,7 @@ class Engine:
     @or_exit
     def __init__(self, workflow: Any, parsed: dict[str, Any]) -> None:
         self._workflow = workflow
+        self._is_deleting = False
         if workflow.modifier.parent_modifier:
             raise LlamakeError(
                 "llamake cannot be a module of another workflow, as it decides by itself which jobs to run",
@@ -179,6 +180,11 @@ class Engine:
             self._run.announce(due, executing=executing)
         if executing:
             self._run.start(due)
+        elif self._is_deleting:
+            self._run.make_room(_planned(dag.jobs))
+        if executing or self._is_deleting:
+            # Files have been moved or removed since Snakemake listed those that exist.
+            workflow.iocache.deactivate()
 
     def _explain_force(self) -> None:
         settings = self._workflow.dag_settings
@@ -199,6 +205,7 @@ class Engine:
         print(f"{'PRESET':<11}One binary. `llamake presets` lists their names.")
 
     def _delete(self, **options: Any) -> None:
+        self._is_deleting = not (options.get("dryrun") or options.get("only_temp"))
         self._delete_output(**options)
         print(
             "note: Snakemake deletes only what rules name. `llamake clean` removes the rest", file=sys.stderr
@@ -244,7 +251,6 @@ class Engine:
 
     @or_exit
     def start(self) -> None:
-        # Not earlier: until its jobs start, Snakemake trusts its own list of the files that exist.
         self._run.withdraw_manifest()
         self._drop_default_rate_limit()
         if name := getattr(self._workflow.scheduler._executor, "run_uuid", None):

@@ -15,7 +15,7 @@ from llamake.base.errors import LlamakeError
 from llamake.cache.actions import Action, Result, Runner
 from llamake.cache.remote import Remote
 from llamake.cache.store import Store
-from llamake.graph import receipts, request
+from llamake.graph import ownership, receipts, request
 from llamake.graph.config import Config
 from llamake.graph.receipts import Planned, Receipt
 from llamake.graph.request import Facts
@@ -149,7 +149,9 @@ class Job:
 
     def has_made(self, paths: Iterable[Path]) -> None:
         """Files that no rule could name as outputs."""
-        self._receipt.made |= {str(path): Digests().of(path) for path in paths}
+        made = {str(path): Digests().of(path) for path in paths}
+        self._receipt.made |= made
+        ownership.record(made)
 
     def has_made_folder(self, folder: Path, index: dict[str, str]) -> None:
         self._receipt.folders[str(folder)] = index

@@ -1,34 +1,33 @@
 """Which files of the working directory are llamake's. It overwrites and removes no other.
 
-`build/` is llamake's as a whole, once it holds the file of a run. For every other path there is a line in the
-ledger, which is written before the file. The ledger is outside `build/`, since that may be removed.
+A file is llamake's while it has the content that the ledger records. Any other file under a name that llamake
+has taken is moved aside before llamake writes there. A name that llamake has never had, it does not take.
 """
 
 import json
+import logging
 import os
-import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from llamake.base import files, layout, trees
+from llamake.base import files, layout, trees, words
+from llamake.base.digests import Digests
 from llamake.base.errors import LlamakeError
-from llamake.fetch import mirror
-from llamake.graph import leftovers
-from llamake.presets import listings
-from llamake.release import licences, manifest
+from llamake.graph import build_folder, ledger
+from llamake.graph.earlier_ledgers import has_todays_build_format, is_a_report
 
-RUNNING = layout.BUILD / ".running"
+log = logging.getLogger(__name__)
 
-_MIRRORS = (layout.SOURCE, layout.addition("tls"), layout.addition("ui"))
-_SIGN_OF_A_REPORT = re.compile(rb'\A{\n  "format": 1,\n  "(status|second_build)"|<title>llamake: ')
 _SIGN_OF_A_CMAKE_FILE = b"# Part of llamake."
+_MOST_NAMED = 10
 # To CMake or Ninja, these make lists, variables, quotes or generator expressions. `=` ends a prefix map.
 _ODD_ANYWHERE = ';$"`\\<>|='
 # ccache splits its base folder at `:`, a generator expression splits at `,`, and the rest are patterns.
 _ODD_IN_THE_WORKING_DIRECTORY = _ODD_ANYWHERE + ":,[]*?"
-_REMEDY = "nothing was changed; move it away, or run in another folder with --directory"
 
 
 def project_files() -> list[Path]:
@@ -54,134 +53,100 @@ def check_places(cache: Path) -> None:
                 )
 
 
-def check_build() -> None:
-    held = (
-        [path for path in layout.BUILD.iterdir() if path not in (RUNNING, leftovers.WORKING)]
-        if layout.BUILD.exists()
-        else []
-    )
-    others = [path for path in held if not files.TEMPORARY.fullmatch(path.name)]
-    if others and not (
-        _is_a_run(layout.RUN, "config") or (layout.LEDGER.exists() and layout.RECEIPTS in held)
-    ):
-        raise LlamakeError(
-            f"{others[0].absolute()} is not llamake's, and llamake needs build/ for itself", _REMEDY
-        )
-    for folder in _MIRRORS:
-        mirror.check_replaceable(folder)
+def is_in_the_checkout(path: Path) -> bool:
+    """In llamake's own checkout, the project files are originals and not copies."""
+    return path.parts[0] in ("CMakeLists.txt", "toolchains") and Path().samefile(layout.WORKFLOW)
 
 
-def check(paths: Iterable[Path], listing_now: Callable[[str], str] | None = None) -> None:
-    """Refuse if one of these is there and is not llamake's. `listing_now` gives a listing's text of today."""
-    ours, projects = _ledger(), project_files()
+def check(paths: Iterable[Path], is_up_to_date: Callable[[Path], bool] = lambda _: False) -> None:
+    """Refuse if a file is under one of these names, and llamake has never had that name.
+
+    `is_up_to_date` says whether a file is just what llamake would write, so that nothing can be lost.
+    """
+    entries = ledger.read()
     for path in paths:
-        if path.is_relative_to(layout.BUILD) or not os.path.lexists(path):
+        if str(path) in entries or path.is_relative_to(layout.BUILD) or not os.path.lexists(path):
             continue
-        if str(path) in listings.WRITERS:
-            # Other tools have files of these names, so having written one once is not enough.
-            content = path.read_bytes() if path.is_file() else b""
-            is_ours = _line(path, content) in ours or (
-                listing_now and listing_now(str(path)).encode() == content
+        is_a_copy = path in project_files() and path.read_bytes().startswith(_SIGN_OF_A_CMAKE_FILE)
+        if not (is_a_copy or is_a_report(path) or is_up_to_date(path)):
+            raise LlamakeError(
+                f"{path.absolute()} is not llamake's, and llamake needs that name", build_folder.REMEDY
             )
-        elif path in projects:
-            is_ours = path.read_bytes().startswith(_SIGN_OF_A_CMAKE_FILE)
-        else:
-            is_ours = (_line(path) in ours and not path.is_dir()) or is_a_report(path)
-        if not is_ours:
-            raise LlamakeError(f"{path.absolute()} is not llamake's, and llamake needs that name", _REMEDY)
 
 
-def claim(paths: Iterable[Path], content: bytes | None = None) -> None:
-    """Note that llamake is about to write these. `content` is that of a listing."""
-    known = _ledger()
-    written = known if layout.LEDGER.exists() else set()
-    lines = (
-        known | {_line(path, content) for path in paths if not path.is_relative_to(layout.BUILD)}
-    ) - written
-    files.write_if_changed(layout.LEDGER.with_name(".gitignore"), "*\n")
-    with layout.LEDGER.open("ab", buffering=0) as ledger:
-        ledger.write("".join(f"{line}\n" for line in sorted(lines)).encode())
+def make_room(
+    paths: Iterable[Path],
+    digests: Digests | None = None,
+    is_up_to_date: Callable[[Path], bool] = lambda _: False,
+) -> None:
+    """Take these names, and move aside each file under one of them that is not what llamake wrote."""
+    entries, digests, wanted = ledger.read(), digests or Digests(), list(dict.fromkeys(paths))
+    present = filter(os.path.lexists, wanted)
+    changed = (path for path in present if not ledger.holds_own_content(path, entries, digests))
+    _move_aside([path for path in changed if not is_up_to_date(path)])
+    ledger.add({str(path): ledger.UNKNOWN for path in wanted if str(path) not in entries})
+
+
+def record(digests: Mapping[str, str | None]) -> None:
+    """Note what llamake has written, by name and hash. An absolute path is the cache's, and is left out."""
+    inside = {name: digest for name, digest in digests.items() if not Path(name).is_absolute()}
+    ledger.add({name: (digest or ledger.UNKNOWN).rstrip("*") for name, digest in inside.items()})
+
+
+def record_files(paths: Iterable[Path]) -> None:
+    record({str(path): Digests().of(path) for path in paths})
+
+
+@contextmanager
+def writing(*paths: Path) -> Iterator[None]:
+    """Around a write to the working directory that is no job's output."""
+    make_room(paths)
+    before = {path: Digests().of(path) for path in paths}
+    yield
+    # So that idle runs do not make the ledger grow.
+    record_files(path for path in paths if Digests().of(path) != before[path])
+
+
+def remove(paths: Iterable[Path]) -> None:
+    """Remove these files, or move aside those that are not what llamake wrote."""
+    make_room(present := list(filter(os.path.lexists, paths)))
+    for path in present:
+        path.unlink(missing_ok=True)
 
 
 def remove_from(folder: Path) -> None:
     """Remove llamake's own files from a folder, and then any folder within it that is empty."""
-    ours = _ledger()
+    entries, digests = ledger.read(), Digests()
     for _, path in list(trees.walk(folder)) if folder.is_dir() else ():
-        if _line(path) in ours:
+        if ledger.holds_own_content(path, entries, digests):
             path.unlink()
             with suppress(OSError):
                 os.removedirs(path.parent)
 
 
-def remove_all() -> list[Path]:
-    """Remove all that llamake made in the working directory. Returns the edits of the user's that stay."""
-    if not (layout.LEDGER.exists() or _is_a_run(layout.RUN, "config")):
-        raise LlamakeError(f"llamake has not worked in {Path.cwd()}", "name a working directory of llamake's")
-    check_build()
-    with lock():
-        leftovers.clear()
-        for path in {Path(json.loads(line)[0]) for line in _ledger()}:
-            # A listing or a CMake file that the user has replaced is refused by the check, and stays.
-            with suppress(LlamakeError, OSError):
-                check([path])
-                if path.resolve() != (layout.WORKFLOW / path).resolve() or path not in project_files():
-                    path.unlink()
-                    os.removedirs(path.parent)
-        edits = [*layout.BUILD.glob("edits-of-*"), *filter(mirror.is_edited, _MIRRORS)]
-        for path in (*layout.BUILD.iterdir(), layout.LEDGER.parent):
-            if path not in edits:
-                shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(
-                    missing_ok=True
-                )
-    with suppress(OSError):
-        layout.BUILD.rmdir()
-    return edits
+def clear_build_of_another_format() -> None:
+    """Leave nothing in `build/` that today's steps could misread. They get their results from the store."""
+    if has_todays_build_format():
+        return
+    # An earlier release's files are known by notes that are about to go.
+    ledger.compact()
+    if listed := build_folder.mirrored(layout.SOURCE):
+        files.write(build_folder.MIRROR_RECORDS / layout.SOURCE_INDEX.name, json.dumps(listed))
+    remove(path for path in map(Path, ledger.read()) if path.is_relative_to(layout.BUILD))
+    build_folder.remove_notes()
 
 
-@contextmanager
-def lock() -> Iterator[None]:
-    """Snakemake's own lock outlives a kill; this one does not."""
-    with ExitStack() as held:
-        try:
-            held.enter_context(files.locked(RUNNING, wait=False))
-        except BlockingIOError:
-            raise LlamakeError(
-                "another run is at work in this folder", "wait for it, or give this one its own --directory"
-            ) from None
-        yield
-
-
-def is_a_report(path: Path) -> bool:
-    """`llamake smoke` writes these too, in any folder, so they are known by their content."""
-    if path.suffix not in (".json", ".html") or path.is_relative_to(layout.OUTPUT) or not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return bool(_SIGN_OF_A_REPORT.search(file.read(1000)))
-
-
-def _line(path: Path, content: bytes | None = None) -> str:
-    return json.dumps([str(path)] if content is None else [str(path), files.digest(content)])
-
-
-def _ledger() -> set[str]:
-    if layout.LEDGER.exists():
-        return set(layout.LEDGER.read_text().splitlines())
-    # llamake 0.1.0 kept none. Its working directory shows by the file of a run, or by a manifest.
-    paths = []
-    with suppress(LlamakeError):
-        listed = [file.path for file in manifest.read(layout.OUTPUT).files]
-        paths += [layout.OUTPUT / name for name in (manifest.NAME, *listed)]
-    if not (_is_a_run(layout.RUN, "config") or _is_a_run(layout.RUN_REPORT, "steps")):
-        return set(map(_line, paths))
-    folders = filter(Path.is_dir, (layout.OUTPUT, layout.REPORTS, layout.LOGS))
-    # A release clears llamake's files out of the licences' folder, so there the user's must be told apart.
-    shipped, ours = layout.OUTPUT / licences.FOLDER, {*licences.parts(), "README.txt"}
-    theirs = {path for path in shipped.glob("*") if path.name not in ours}
-    paths += [path for folder in folders for _, path in trees.walk(folder, theirs.__contains__)]
-    logged = [Path(name) for name in listings.WRITERS if (layout.LOGS / "presets" / f"{name}.log").exists()]
-    return {*map(_line, paths), *(_line(path, path.read_bytes()) for path in logged if path.is_file())}
-
-
-def _is_a_run(path: Path, key: str) -> bool:
-    found = files.read_json(path, None)
-    return isinstance(found, dict) and {"format", key} <= found.keys()
+def _move_aside(paths: list[Path]) -> None:
+    if not paths:
+        return
+    layout.KEPT.mkdir(parents=True, exist_ok=True)
+    folder = layout.KEPT / Path(tempfile.mkdtemp(prefix=time.strftime("%Y-%m-%d-"), dir=layout.KEPT)).name
+    for path in paths:
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(path, folder / path)
+    log.warning(
+        "warning: %s %s not what llamake wrote there\n  moved aside, and kept in %s",
+        words.some(list(map(str, paths)), _MOST_NAMED),
+        "are" if paths[1:] else "is",
+        folder.absolute(),
+    )

@@ -38,12 +38,15 @@ class Receipt:
 
     @classmethod
     def of(cls, log: str) -> "Receipt | None":
+        """None also for another release's, which a dry run leaves in place."""
         with suppress(OSError, ValueError, TypeError):
-            return cls(**json.loads(path(log).read_bytes()))
+            found = {"format": None, **json.loads(path(log).read_bytes())}
+            if found.pop("format") == layout.BUILD_FORMAT:
+                return cls(**found)
         return None
 
     def write(self, log: str) -> None:
-        files.write(path(log), json.dumps(asdict(self)))
+        files.write(path(log), json.dumps({"format": layout.BUILD_FORMAT, **asdict(self)}))
 
     def is_current(self, job: Planned, facts: Facts, digests: Digests) -> bool:
         """Whether the job would ask for and read the same today."""

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import sys
 import time
 from collections.abc import Iterable
@@ -15,7 +14,7 @@ from llamake.base.errors import LlamakeError
 from llamake.cache.remote import Remote
 from llamake.cache.store import Store
 from llamake.cache.uploads import Uploads
-from llamake.graph import display, leftovers, ownership, receipts, summary
+from llamake.graph import build_folder, display, ledger, leftovers, ownership, receipts, summary
 from llamake.graph.outlook import Outlook
 from llamake.graph.pipeline import Pipeline
 from llamake.graph.receipts import Planned, Receipt
@@ -35,6 +34,7 @@ class Run:
         """`origin` is the folder in which the command was given."""
         self._pipeline, self._origin = pipeline, origin
         self._stale: list[Planned] = []
+        self._damaged: list[str] = []
         self._held = ExitStack()
         self._jobs: list[Planned] = []
         self._due: list[Planned] = []
@@ -50,10 +50,10 @@ class Run:
                 f"{unchecked[0]} would be used without a check that it is up to date",
                 "leave out --allowed-rules and --batch: a job whose result is stored costs next to nothing",
             )
-        ownership.check_build()
-        ownership.check(_written_by(jobs), lambda name: listings.WRITERS[name](pipeline.catalog))
+        build_folder.check()
+        ownership.check(_names_needed_by(jobs), self._is_todays_listing)
         if executing:
-            self._held.enter_context(ownership.lock())
+            self._held.enter_context(build_folder.lock())
             leftovers.clear()
         stale, damaged = [], []
         for job in jobs:
@@ -66,8 +66,29 @@ class Run:
             print(f"warning: {name} is {state}; it is to be repaired", file=sys.stderr)
         if damaged[MAX_WARNINGS:]:
             print(f"warning: so are {len(damaged) - MAX_WARNINGS} more files", file=sys.stderr)
-        self._stale = stale
+        self._stale, self._damaged = stale, damaged
         return stale
+
+    def _is_todays_listing(self, path: Path) -> bool:
+        write = listings.WRITERS.get(str(path))
+        return bool(write and path.is_file() and path.read_bytes() == write(self._pipeline.catalog).encode())
+
+    def make_room(self, jobs: list[Planned]) -> None:
+        """Move aside what is not llamake's, before Snakemake removes the outputs of these jobs."""
+        outputs = (Path(name) for job in jobs for name in job.outputs)
+        ownership.make_room(outputs, self._pipeline.digests, self._is_todays_listing)
+
+    def _prepare_folder(self, due: list[Planned]) -> None:
+        verdicts.save_earlier_verdicts()
+        ownership.clear_build_of_another_format()
+        ledger.compact()
+        self.make_room(due)
+        # A repair may also replace a file that no rule names. A mirror keeps its own edits.
+        known, logs = ledger.read(), [job.log for job in due]
+        repaired = [name for name in self._damaged if name in known]
+        ownership.make_room(map(Path, [*repaired, *logs]), self._pipeline.digests, self._is_todays_listing)
+        ledger.add(dict.fromkeys(logs, ledger.GROWING))
+        build_folder.remove_leftovers()
 
     def announce(self, due: list[Planned], *, executing: bool) -> None:
         """Say what is to come, and refuse if there is no room for it. `due` are the jobs that will run."""
@@ -90,20 +111,18 @@ class Run:
 
     def start(self, due: list[Planned]) -> None:
         pipeline, self._due = self._pipeline, due
-        ownership.claim(_written_by(due))
+        if due or not self._jobs:
+            self._prepare_folder(due)
         jobs = {job.log: {"inputs": job.inputs, "outputs": job.outputs} for job in self._jobs}
-        files.write(layout.RUN, json.dumps(pipeline.request | {"jobs": jobs}))
+        files.write(layout.RUN, json.dumps(pipeline.request | {"format": layout.BUILD_FORMAT, "jobs": jobs}))
         pipeline.digests.save()
         if not due:
             # No report may show earlier work.
             _write_report([], succeeded=True)
             return
-        verdicts.save_earlier_verdicts()
         Store(pipeline.config.cache).check_writable()
         if address := pipeline.config.remote_cache:
             self._uploads = Uploads(pipeline.config.cache, Remote(address, layout.REMOTE.absolute()))
-        for leftover in (layout.JOURNAL, *layout.BUILD.glob(f"{layout.SCRATCH_PREFIX}*")):
-            shutil.rmtree(leftover, ignore_errors=True)
         for leftover in layout.OUTPUT.rglob(".*.part"):
             if files.TEMPORARY.fullmatch(leftover.name):
                 leftover.unlink()
@@ -122,15 +141,15 @@ class Run:
         with suppress(LlamakeError):
             if any(layout.OUTPUT / file.path in written for file in manifest.read(layout.OUTPUT).files):
                 self._withdrawn = {path: path.read_bytes() for path in _SEALS if path.exists()}
-        for path in self._withdrawn:
-            path.unlink()
+        if self._withdrawn:
+            ownership.remove(self._withdrawn)
 
     def _settle_manifest(self, *, succeeded: bool) -> None:
         sealed, _ = _SEALS
         if not succeeded:
             with suppress(LlamakeError):
                 ownership.check([sealed])
-                sealed.unlink(missing_ok=True)
+                ownership.remove([sealed])
         elif self._withdrawn and not sealed.exists():
             listed = json.loads(self._withdrawn[sealed])["files"]
             found = (self._pipeline.digests.of(layout.OUTPUT / file["path"]) or "" for file in listed)
@@ -148,6 +167,7 @@ class Run:
         from llamake.smoke import summary as smoke_summary
 
         pipeline, skipped = self._pipeline, self._pipeline.request["skipped"]
+        ownership.record_files(Path(job.log) for job in self._due)
         self._settle_manifest(succeeded=succeeded)
         steps = [json.loads(path.read_bytes()) for path in layout.JOURNAL.rglob("*.json")]
         steps.sort(key=lambda step: step["start"])
@@ -159,8 +179,10 @@ class Run:
         smoked = smoke_summary.current(pipeline.selected, skipped)
         if smoked["status"] == "failed":
             # The job that writes this file does not run after a failed test.
-            files.write_json(layout.SMOKE_REPORT, smoked)
-        page.write(pipeline.selected, skipped, smoked, pipeline.described_source)
+            with ownership.writing(layout.SMOKE_REPORT):
+                files.write_json(layout.SMOKE_REPORT, smoked)
+        with ownership.writing(layout.PAGE):
+            page.write(pipeline.selected, skipped, smoked, pipeline.described_source)
         # Hashing the new files now spares the next run that.
         for receipt in filter(None, (Receipt.of(job.log) for job in self._jobs)):
             list(receipt.damage(pipeline.digests))
@@ -207,7 +229,7 @@ def _say(lines: list[str]) -> None:
         print(line, file=sys.stderr)
 
 
-def _written_by(jobs: list[Planned]) -> list[Path]:
+def _names_needed_by(jobs: list[Planned]) -> list[Path]:
     paths = [Path(name) for job in jobs for name in (job.log, *job.outputs)]
     project = ownership.project_files() if layout.PROJECT in paths else []
     return [*paths, *project, layout.RUN_REPORT, layout.SMOKE_REPORT, layout.PAGE]
@@ -223,4 +245,5 @@ def _pull_times_back(names: Iterable[str]) -> None:
 
 def _write_report(steps: list[dict[str, Any]], succeeded: bool, **more: object) -> None:
     status = "succeeded" if succeeded else "failed"
-    files.write_json(layout.RUN_REPORT, {"format": FORMAT, "status": status, "steps": steps, **more})
+    with ownership.writing(layout.RUN_REPORT):
+        files.write_json(layout.RUN_REPORT, {"format": FORMAT, "status": status, "steps": steps, **more})

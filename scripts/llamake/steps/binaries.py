@@ -4,6 +4,7 @@ from pathlib import Path
 
 from llamake.backends.vulkan import Vulkan
 from llamake.base import files, layout
+from llamake.base.digests import Digests
 from llamake.cache import actions
 from llamake.cache.actions import Action
 from llamake.compiling import bundle
@@ -89,8 +90,9 @@ def symbols(job: Job) -> None:
     for shipped, (binary, link_map) in linked.items():
         if link_map.stat().st_size and (found := debugging.names_file(binary, link_map)):
             path = layout.SYMBOLS / found[0]
-            ownership.claim([path])
-            files.write(path, found[1])
+            if Digests().of(path) != files.digest(found[1]):
+                ownership.make_room([path])
+                files.write(path, found[1])
             job.has_made([path])
             lines.append(f"{found[0]}  {shipped}\n")
     files.write(layout.SYMBOLS_INDEX, "".join(lines))

@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from llamake.base import files, layout, process
+from llamake.base.digests import Digests
 from llamake.base.errors import LlamakeError
 from llamake.cache.actions import Action
 from llamake.compiling import settings
-from llamake.graph import ownership, pipeline
+from llamake.graph import ledger, ownership, pipeline
 from llamake.graph.job import Job
 from llamake.matrix.preset import ANY
 from llamake.presets import listings
@@ -16,17 +17,21 @@ from llamake.tooling.toolchains import Zig
 
 
 def listing(job: Job, name: str) -> None:
-    content = listings.WRITERS[name](job.catalog).encode()
-    ownership.claim([Path(name)], content)
-    files.write(Path(name), content)
+    files.write(Path(name), listings.WRITERS[name](job.catalog))
 
 
 def project(job: Job) -> None:
     """Make the working directory a CMake project."""
-    for name in (names := ownership.project_files()):
-        files.write_if_changed(name, (layout.WORKFLOW / name).read_text())
-    if not Path().samefile(layout.WORKFLOW):
-        job.has_made(names)
+    names = [name for name in ownership.project_files() if not ownership.is_in_the_checkout(name)]
+    texts = {name: (layout.WORKFLOW / name).read_bytes() for name in names}
+    outdated = [name for name, text in texts.items() if Digests().of(name) != files.digest(text)]
+    ownership.make_room(outdated)
+    for name in outdated:
+        files.write(name, texts[name])
+    # A file that was right before llamake came, as in another clone of llamake, stays the user's.
+    copied = ledger.read()
+    job.has_made(name for name in names if str(name) in copied)
+    job.has_read(name for name in names if str(name) not in copied)
     files.write(layout.PROJECT, f"set(LLAMAKE_COMMAND {' '.join(map(settings.quote, process.LLAMAKE))})\n")
 
 
@@ -44,12 +49,14 @@ def configure(job: Job, install_dir: str, folder: str) -> None:
     ownership.check([preset.output])
     for name in ("source", *additions) if library else ():
         getattr(inputs, name)(job)
+        job.has_made([layout.SOURCE_INDEX if name == "source" else layout.addition_index(name)])
     runtimes = backend.target(preset).runtimes(preset.product.language)
     for triple, language in runtimes + (
         Zig.here().runtimes("cxx") if backend.needs_shaders and library else []
     ):
         if not layout.runtime_stamp(triple, language).exists():
             build.runtime(job, triple, language)
+            job.has_made([layout.runtime_stamp(triple, language)])
     variables = build.variables(job, backend, preset, additions, library=library, version=True)
     texts = settings.of_build(Path(folder), backend, preset, job.tools, variables, library=library)
     Action("configure", files=texts).prepare()
@@ -59,11 +66,10 @@ def install(job: Job, binary: str, folder: str) -> None:
     """CMake's `llama-install` target: pack a binary into the release tree."""
     packed = job.catalog["-".join(Path(folder).parts[-4:])].output
     ownership.check([packed])
-    ownership.claim([packed])
     before = packed.exists() and files.file_digest(packed)
-    binaries.compress(job, Path(binary), Path(folder, packed.name))
+    with ownership.writing(packed):
+        binaries.compress(job, Path(binary), Path(folder, packed.name))
     if before and before != files.file_digest(packed):
         # The tree is no longer the one that they describe.
-        for name in (manifest.NAME, manifest.SUMS):
-            ownership.check([layout.OUTPUT / name])
-            (layout.OUTPUT / name).unlink(missing_ok=True)
+        ownership.check(seals := [layout.OUTPUT / name for name in (manifest.NAME, manifest.SUMS)])
+        ownership.remove(seals)

@@ -142,7 +142,7 @@ def _licences(job: Job, programs: set[Traits]) -> list[File]:
     contents = licences.gather(programs, layout.SOURCE, job.tools)
     paths = [layout.OUTPUT / name for name in contents]
     ownership.check(paths)
-    ownership.claim(paths)
+    ownership.make_room(paths)
     ownership.remove_from(layout.OUTPUT / licences.FOLDER)
     listed = sealing.written(layout.OUTPUT, "licence", contents)
     job.has_made(paths)

@@ -11,7 +11,7 @@ from llamake.base import files, layout, process
 from llamake.base.errors import LlamakeError
 from llamake.cache.actions import Result
 from llamake.fetch import source
-from llamake.graph import request
+from llamake.graph import build_folder, request
 from llamake.graph.job import Job
 from llamake.matrix.preset import Preset
 from llamake.presets import components
@@ -28,7 +28,7 @@ _LOCALES = ("tr_TR.UTF-8", "C.UTF-8")
 
 def reproduce(job: Job) -> None:
     presets = [job.catalog[name] for name in job.decided("presets")]
-    shutil.rmtree(FOLDER, ignore_errors=True)
+    build_folder.remove_notes(FOLDER.name)
     other = (FOLDER / "another földer").absolute()
     circumstances = _build_again(job, presets, other)
     compared = _products(job, presets)
@@ -42,7 +42,7 @@ def reproduce(job: Job) -> None:
     files.write_json(
         layout.REPRODUCE_REPORT, {"format": FORMAT, "second_build": circumstances, "identical": hashes}
     )
-    shutil.rmtree(FOLDER)
+    build_folder.remove_notes(FOLDER.name)
     log.info("reproduced: %d presets, and all their components, have the same bytes", len(presets))
     job.report({}, [Result(cached=False)])
 
