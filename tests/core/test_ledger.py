@@ -155,10 +155,7 @@ def test_the_ledger_of_0_2_0_opens_and_learns_the_contents():
     ledger.compact()
     assert ledger.read().keys() >= names and not earlier_ledgers.NAMES.exists()
     cleaning.remove_all(with_symbols=True)
-    # The fixture lacks the CMake file's receipt, and the others were written again after theirs.
-    unproven = ["toolchains/base.cmake", "output/manifest.json"]
-    unproven += [f"build/{folder}/x86_64-linux-cpu-kkkkk.json" for folder in ("audit", "smoke")]
-    assert set(held()) == {*mine, *unproven, "config.json", "llamake.lock"}
+    assert set(held()) == {*mine, "config.json", "llamake.lock"}
 
 
 def test_a_working_directory_of_0_1_0_is_known():

@@ -15,10 +15,6 @@ RELEASED = Path(__file__).parents[1] / "released"
 def test_a_working_directory_of_0_2_0_is_taken_over_with_nothing_moved_aside(work):
     shutil.copytree(RELEASED / "0.2.0/work", work.folder)
     shutil.copytree(RELEASED / "0.2.0/tree", work.folder / layout.OUTPUT)
-    # The fixture has no receipt with the present hash of these.
-    for name in ("toolchains", "build/audit", "build/smoke"):
-        shutil.rmtree(work.folder / name)
-    (work.folder / layout.RECEIPTS / "release.json").unlink()
     before = trees.index(work.folder)
     work.edit("src/model.c", '"tiny"', '"late"')
     assert "warning" not in work.run("all", "--dry-run")
