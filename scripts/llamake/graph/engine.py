@@ -8,6 +8,7 @@ import os
 import re
 import shlex
 import sys
+import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
@@ -23,6 +24,7 @@ from llamake.graph.pipeline import Pipeline, or_exit
 from llamake.graph.receipts import Planned
 from llamake.graph.runs import Run
 from llamake.matrix import host
+from llamake.smoke import verdicts
 
 TARGETS = (
     "all",
@@ -163,6 +165,9 @@ class Engine:
             self.pipeline.cores_in_all = min(workflow.cores, os.cpu_count() or 1)
         elif workflow.resource_settings.nodes:
             self.pipeline.cores_in_all = min(workflow.cores * workflow.nodes, _LARGEST_CLUSTER)
+        if not workflow.local_exec:
+            # No two submissions are the same, so a smoke test that no node has run is tried again.
+            self.pipeline.request["submission"] = uuid.uuid4().hex
         judge_by_times = dag.update_needrun
 
         async def judge(**options: Any) -> None:
@@ -181,6 +186,7 @@ class Engine:
         if executing:
             self._run.start(due)
         elif self._is_deleting:
+            verdicts.save_earlier_verdicts()
             self._run.make_room(_planned(dag.jobs))
         if executing or self._is_deleting:
             # Files have been moved or removed since Snakemake listed those that exist.
