@@ -10,7 +10,7 @@ from llamake.base import documents, files, layout
 from llamake.base.errors import LlamakeError
 from llamake.cache.actions import Runner
 from llamake.cache.store import Store
-from llamake.graph import ownership
+from llamake.graph import earlier_ledgers
 from llamake.presets.catalog import Catalog
 from llamake.release import verdict_files
 from llamake.report import page
@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
     baseline = settings.baseline or (target if target.is_file() else None)
     earlier = summary.read_baseline(baseline) if baseline else []
     for path in (target, args.reports / page.NAME):
-        if path.exists() and not ownership.is_a_report(path):
+        if path.exists() and not earlier_ledgers.is_a_report(path):
             raise LlamakeError(
                 f"{path} is not llamake's", "nothing was changed; give another folder in --reports"
             )
