@@ -30,6 +30,9 @@ function Fail($Cause, $Remedy) { throw "error: $Cause`n  $Remedy" }
 
 function Refuse($Why) { Fail "$($S.release) $Why" 'nothing was changed; tell its publisher' }
 
+# An argument as a message may quote it. One that could be an address could hold a token.
+function Quoted($Word) { if ($Word -match '//|[?@]') { 'with an address' } else { "`"$Word`"" } }
+
 function Within($Folder, $Path) { [IO.Path]::Combine($Folder, $Path.Replace('/', [IO.Path]::DirectorySeparatorChar)) }
 
 function Whole($Path) { $ExecutionContext.SessionState.Path.GetUnresolvedProviderPathFromPSPath($Path).TrimEnd('\', '/') }
@@ -51,9 +54,11 @@ function Read-Arguments($Words) {
         if ($option -match '^--?h(elp)?$') { $S.help = $true; return }
         if ($option -match '^--?uninstall$') { $S.uninstalling = $true; continue }
         if ($option -notmatch '^--?(from|prefix|version|product|backend|key)$') {
-            Fail "unknown argument `"$($Words[$at])`"" '--help lists the options'
+            Fail "unknown argument $(Quoted $Words[$at])" '--help lists the options'
         }
         if ($null -eq $value) { $value = "$($Words[++$at])" }
+        # powershell -File splits a word such as --from=https://host at its first colon.
+        elseif ("$($Words[$at + 1])" -match '^[/\\]') { $value += ":$($Words[++$at])" }
         if (-not $value) { Fail "$option needs a value" '--help describes it' }
         $S[$option.TrimStart('-')] = $value
     }
@@ -70,6 +75,20 @@ function Read-Arguments($Words) {
     if ($S.arch -eq 'arm64' -or $env:PROCESSOR_IDENTIFIER -match '^ARM') { $S.arch = 'aarch64' }
 }
 
+# Any part of an address but its host may be a token, so `shown` has no other. The query goes with each request.
+function Read-Address {
+    $null = $S.from -match '^(\w+://)(?:[^/?#]*@)?([^/?#]*)(.*)'
+    $scheme, $server, $rest = $Matches[1], $Matches[2], $Matches[3]
+    if ($server -replace '.*\]' -match ':.*\D') {
+        Fail 'the address in --from has no valid host' 'in a password, write / as %2F, ? as %3F and # as %23'
+    }
+    # What seems to be the host may be the start of a login that holds a slash.
+    $S.unsure = $rest.Contains('@')
+    $S.shown = if ($S.unsure) { "$scheme..." } elseif ($rest -in '', '/') { "$scheme$server" } else { "$scheme$server/..." }
+    $address, $query = $S.from -replace '#.*' -split '\?', 2
+    $S.from, $S.query = ($address -replace '/$'), "?$query".TrimEnd('?')
+}
+
 function Find-Origin {
     if (-not $S.from) {
         if (-not ($PSScriptRoot -and (Exists (Within $PSScriptRoot 'install.txt')))) {
@@ -77,13 +96,10 @@ function Find-Origin {
         }
         $S.from = if ($S.version) { [IO.Path]::GetDirectoryName($PSScriptRoot) } else { $PSScriptRoot }
     }
-    $S.from = $S.from -replace '^file://(/(?=\w:))?|/$'
-    $S.remote = $S.from -match '^https?://'
-    if (-not $S.remote) { $S.from = Whole $S.from }
-    if (-not ($S.remote -or [IO.Directory]::Exists($S.from))) {
-        Fail "$($S.from) is no folder, and no http or https address" 'correct --from'
-    }
-    $S.shown = $S.from -replace '://[^/]*@', '://'
+    $S.from = $S.from -replace '^file://(/(?=\w:))?'
+    if ($S.remote = $S.from -match '^https?://') { Read-Address }
+    elseif (Test-Path -LiteralPath $S.from -PathType Container) { $S.shown = $S.from = Whole $S.from }
+    else { Fail "--from $(Quoted $S.from) is no folder, and no http or https address" 'correct --from' }
     # Windows PowerShell may offer only older versions of TLS.
     if ([int][Net.ServicePointManager]::SecurityProtocol) { [Net.ServicePointManager]::SecurityProtocol = 'Tls12' }
 }
@@ -174,7 +190,7 @@ function Cause($Record) {
         Discard $S.part
         Fail "the disk of $($S.prefix) is full" 'nothing was changed; free some space, or give another --prefix'
     }
-    $inner.Message
+    $inner.Message -replace '://\S*', '://...'
 }
 
 function Bytes($Path) { if ([IO.File]::Exists($Path)) { (New-Object IO.FileInfo $Path).Length } else { 0 } }
@@ -214,12 +230,14 @@ function Transfer($Path, $File, $Size) {
     $most = Bytes $File
     for ($vain = 0; $vain -lt 2) {
         try {
-            if ($S.remote) { Download "$($S.from)/$Path" $File $Size }
+            if ($S.remote) { Download "$($S.from)/$Path$($S.query)" $File $Size }
             else { [IO.File]::WriteAllBytes($File, [IO.File]::ReadAllBytes((Within $S.from $Path))) }
             return $true
         }
         catch {
             $S.complaint, $status = (Cause $_), [int]$_.Exception.InnerException.Response.StatusCode
+            # The error names the host that could not be reached.
+            if ($S.unsure) { $S.complaint = 'the download failed; in a password, write / as %2F' }
             $S.missing = if ($S.remote) { $status -in 403, 404 } else { -not (Exists (Within $S.from $Path)) }
         }
         if ($S.missing) { break }

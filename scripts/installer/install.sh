@@ -36,6 +36,9 @@ has() { command -v "$1" >/dev/null 2>&1; }
 
 lower() { printf '%s' "$1" | tr '[:upper:]' '[:lower:]'; }
 
+# An argument as a message may quote it. One that could be an address could hold a token.
+quoted() { case $1 in *://* | *[?@]*) printf 'with an address' ;; *) printf '"%s"' "$1" ;; esac }
+
 is_name() {
     case $1 in '' | [!A-Za-z0-9]* | *[!A-Za-z0-9._+-]*) return 1 ;; esac
 }
@@ -48,7 +51,7 @@ read_arguments() {
         -h | --help) usage && exit 0 ;;
         --uninstall) uninstalling=yes && shift && continue ;;
         --from | --prefix | --version | --product | --backend | --key) ;;
-        *) fail "unknown argument \"$1\"" "--help lists the options" ;;
+        *) fail "unknown argument $(quoted "$1")" "--help lists the options" ;;
         esac
         case $1 in *=*) value=${1#*=} ;; *) value=${2-} && [ $# -gt 1 ] && shift ;; esac
         shift
@@ -82,17 +85,37 @@ find_origin() {
         [ -z "$version" ] || from=$from/..
     fi
     from=${from#file://}
-    from=${from%/}
-    getters=copy
+    getters=copy query='' is_host_unsure=''
     case $(lower "$from") in
     http://* | https://*)
         getters=$(for each in curl wget fetch; do has "$each" && echo "$each"; done)
         [ -n "$getters" ] || fail "found no program to download with" "install curl, wget or fetch"
+        read_address
         ;;
-    *) [ -d "$from" ] || fail "$from is no folder, and no http or https address" "correct --from" ;;
+    *)
+        from=${from%/} shown=${from%/}
+        [ -d "$from" ] || fail "--from $(quoted "$from") is no folder, and no http or https address" "correct --from"
+        ;;
     esac
-    # A message leaves out the login of an address.
-    shown=$(printf '%s' "$from" | sed 's|://[^/]*@|://|')
+}
+
+# Any part of an address but its host may be a token, so `shown` has no other. The query goes with each request.
+read_address() {
+    scheme=${from%%://*}:// rest=${from#*://}
+    host=${rest%%[/?#]*}
+    rest=${rest#"$host"} host=${host##*@}
+    case ${host##*]} in
+    *:*[!0-9]*) fail "the address in --from has no valid host" "in a password, write / as %2F, ? as %3F and # as %23" ;;
+    esac
+    case $rest in
+    '' | /) shown=$scheme$host ;;
+    # What seems to be the host may be the start of a login that holds a slash.
+    *@*) shown=$scheme... is_host_unsure=yes ;;
+    *) shown=$scheme$host/... ;;
+    esac
+    from=${from%%#*}
+    case $from in *\?*) query=\?${from#*\?} from=${from%%\?*} ;; esac
+    from=${from%/}
 }
 
 find_platform() {
@@ -187,10 +210,12 @@ make_work_folder() {
 
 # Downloads.
 
+without_addresses() { sed 's|://[^ ]*|://...|g'; }
+
 # The end of what the last program said. Of a long text, the errors: a backtrace may follow them.
 complaint() {
     { { [ "$(grep -c . "$work/stderr")" -gt 3 ] && grep -Ei 'error|failed' "$work/stderr"; } || grep . "$work/stderr"; } |
-        tail -n 3 | tr -d '\r' | tr '\n' ' ' | sed 's|://[^/ ]*@|://|g; s/ *$//'
+        tail -n 3 | tr -d '\r' | tr '\n' ' ' | without_addresses | sed 's/ *$//'
 }
 
 bytes() { if [ -f "$1" ]; then echo $(($(wc -c <"$1"))); else echo 0; fi; }
@@ -248,7 +273,7 @@ transfer() {
         for getter in $getters; do
             vain=0 most=$(bytes "$2")
             while [ $vain -lt 2 ]; do
-                download "$from/$1" "$2" "${3-}" && return
+                download "$from/$1$query" "$2" "${3-}" && return
                 if is_missing; then return 1; fi
                 check_room
                 if [ "$(bytes "$2")" -gt "$most" ]; then most=$(bytes "$2"); else vain=$((vain + 1)); fi
@@ -256,6 +281,8 @@ transfer() {
                 if grep -Eiq 'range|resum|416' "$work/stderr"; then rm -f "$2"; fi
             done
         done
+        # A download program names the host that it could not reach.
+        [ -z "$is_host_unsure" ] || echo 'the download failed; in a password, write / as %2F' >"$work/stderr"
     fi
     check_room
     return 1
@@ -536,7 +563,12 @@ remember() {
 hand_over() {
     [ "$product$only" = llama ] || fail "$release is too old for --product and --backend" "use SKIP_CUDA and the like"
     get install.sh "$work/install.sh"
-    sh "$work/install.sh" --from "$from" --prefix "$prefix" ${version:+--version "$version"} </dev/null || exit
+    [ -z "$query" ] || fail "$release is too old for an address with a query" "download it, and give --from its folder"
+    # That script's messages have the whole address.
+    sh "$work/install.sh" --from "$from" --prefix "$prefix" ${version:+--version "$version"} </dev/null 2>"$work/stderr"
+    status=$?
+    without_addresses <"$work/stderr" >&2
+    [ $status = 0 ] || exit $status
     remember "installed $(fingerprint "$target") -"
     exit 0
 }

@@ -98,8 +98,8 @@ def test_all_is_no_glob(catalog):
         ("git@host:a/b.git, or did you mean b?", "git@host:a/b.git, or did you mean b?"),
     ],
 )
-def test_an_address_is_shown_without_its_secrets(text, public):
-    assert secrets.public(text) == public
+def test_an_address_is_shown_without_its_login_and_query(text, public):
+    assert secrets.without_login(text) == public
 
 
 @pytest.mark.parametrize("given", ["[*-cpu-*, *-vulkan-*]", "*-cpu-*,*-vulkan-*", ["*-cpu-*", "*-vulkan-*"]])

@@ -63,7 +63,7 @@ def test_a_passing_fault_is_tried_again(server, target, pauses, fault, caplog):
 def test_a_lasting_fault_ends_in_an_error(server, target, pauses, fault):
     url = server.serve("/f", PASSING[fault][0])
     message = refusal(url, target, limits=IMPATIENT if "stall" in fault else LIMITS)
-    assert url in message and PASSING[fault][1] in message
+    assert server.url in message and PASSING[fault][1] in message
     assert pauses == [1, 2]
 
 
@@ -223,12 +223,12 @@ def test_a_wrong_hash_leaves_the_earlier_file(server, target):
 def test_a_password_is_not_shown(server, target, pauses, caplog, fault):
     url = server.serve("/f?token=secret", fault).replace("://", "://user:secret@")
     message = refusal(url, target, sha256="0" * 64)
-    assert f"{server.url}/f" in message
+    assert server.url in message
     assert "secret" not in message + caplog.text
 
 
 def test_progress_is_shown(server, target, caplog, monkeypatch):
     monkeypatch.setattr(progress, "INTERVAL_S", 0)
     caplog.set_level(logging.INFO, "llamake")
-    download(server.serve("/big", answer(bytes(2_000_000))), target)
+    download(server.serve("/big", answer(bytes(2_000_000))), target, name="big")
     assert caplog.messages[-1] == "downloading big: 2/2 MB"

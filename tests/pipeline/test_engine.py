@@ -41,7 +41,7 @@ def test_the_jobs_share_the_machines_memory_unless_the_user_gives_a_total(work):
 
 
 def test_config_arrives_as_it_was_written(tmp_path):
-    text = "cmake_args:\n  COMMIT: 0123456\n  V: 1.10\n  ARCHS: [80, 90]\n  RPC: ON\nsmoke: {seed: 2}\n"
+    text = "cmake_args:\n  COMMIT: 01234\n  V: 1.10\n  ARCHS: [80, 90]\n  RPC: ON\nsmoke: {seed: 2}\n"
     files.write(tmp_path / "mine.yaml", text)
     words = [
         "--configfile",
@@ -53,5 +53,5 @@ def test_config_arrives_as_it_was_written(tmp_path):
     ]
     subprocess.run([*process.LLAMAKE, "run", "PRESETS.md", *words], cwd=tmp_path, check=True)
     config = json.loads((tmp_path / layout.RUN).read_bytes())["config"]
-    assert config["cmake_args"] == {"COMMIT": "0123456", "V": "1.10", "ARCHS": "80;90", "RPC": "ON"}
+    assert config["cmake_args"] == {"COMMIT": "01234", "V": "1.10", "ARCHS": "80;90", "RPC": "ON"}
     assert (config["gpu_partition"], config["smoke"]["seed"], config["smoke"]["timeout"]) == ("007", 2, 9)

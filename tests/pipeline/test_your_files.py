@@ -128,7 +128,7 @@ def test_no_token_reaches_a_file_or_a_message(work, tmp_path):
         kept = [path.read_bytes() for _, path in trees.walk(work.folder)]
         results.append(run("all", {"url": url, "sha256": files.file_digest(archive)}))
     assert [result.returncode for result in results] == [1, 0], results[1].stderr[-3000:]
-    assert f"{server.url}/a.tgz" in (work.folder / "output/manifest.json").read_text()
+    assert f"{server.url}/withheld-" in (work.folder / "output/manifest.json").read_text()
     assert not any("s3cret" in result.stdout + result.stderr for result in results)
     assert not any(b"s3cret" in content for content in kept)
     written = [*trees.walk(work.folder), *trees.walk(work.cache)]

@@ -154,6 +154,34 @@ def test_the_true_cause_of_a_failed_download(machine, signed, faults, cause):
     assert cause in said and "found no release" not in said and "s3cret" not in said
 
 
+def test_a_token_in_the_path_or_the_query_is_sent_and_not_shown(machine, signed, folder):
+    shutil.copytree(signed, folder / "www/t/s3cret")
+    with serving(folder / "www", asked := []) as address:
+        given = f"{address}/t/s3cret/?token=s3cret#s3cret"
+        said = worked(machine.install(given))
+        assert all(path.startswith("/t/s3cret/") and path.endswith("?token=s3cret") for path, _ in asked)
+        assert machine.installed() == f"{GROUP}cpu-ylkkk b2"
+        said += refused(machine.install(given, "--version", "b9"))
+    assert f"found no release at {address}/.../b9" in said and "s3cret" not in said
+
+
+@pytest.mark.parametrize(
+    ("option", "given", "cause"),
+    [
+        ("--from=", "http://127.0.0.1:s3cret/more@{host}", "write / as %2F"),
+        ("--from=", "http://{host}/s3cret@{host}", "write / as %2F"),
+        ("--from=", "htp://me:s3cret@{host}", "is no folder"),
+        ("--form=", "http://{host}?token=s3cret", "unknown argument"),
+    ],
+    ids=range(4),
+)
+def test_a_mistyped_address_is_not_shown(machine, signed, option, given, cause):
+    with serving(signed, latest=(503, b"", 0), SHA256SUMS=(503, b"", 0)) as address:
+        host = address.removeprefix("http://")
+        said = refused(machine.install(signed, option + given.format(host=host)))
+    assert cause in said and "s3cret" not in said and host not in said
+
+
 def test_a_full_disk(machine, signed):
     machine.prefix.mkdir()
     if subprocess.call(

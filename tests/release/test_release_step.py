@@ -51,7 +51,7 @@ def test_the_bytes_hold_nothing_of_the_machine(tmp_path):
     ]
     assert trees.index(made[0]) == trees.index(made[1])
     text = (made[0] / "manifest.json").read_text()
-    assert "https://example.org/llama.git" in text and "secret" not in text
+    assert "https://example.org/withheld-" in text and "secret" not in text
 
 
 def test_a_second_run_restores_the_same_tree(tmp_path):

@@ -32,7 +32,7 @@ def test_a_moved_server_is_named_and_loses_no_file(server, tmp_path, caplog, sta
             caplog.clear()
             assert run(tmp_path / str(write), url, write=write) == 5
             (warning,) = warnings(caplog)
-            assert f"redirects to {server}\n" in warning
+            assert f"redirects to {server.removesuffix('/cache')}/(as before)\n" in warning
     assert trees.index(tmp_path / "server/files") == before
 
 

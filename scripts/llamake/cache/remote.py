@@ -41,13 +41,13 @@ class Address(Strict):
         parts = urlsplit(url.strip())
         if parts.scheme not in ("http", "https", "s3") or not parts.hostname or parts.query or parts.fragment:
             raise ValueError(
-                f'"{secrets.public(url)}" is no address of a cache\n'
+                f'"{secrets.address(url)}" is no address of a cache\n'
                 "write https://HOST/PATH or s3://BUCKET/PATH, with no ? or #; a folder goes in `cache`"
             )
         return parts.geturl().rstrip("/")
 
     def __str__(self) -> str:
-        return secrets.public(self.url)
+        return secrets.address(self.url)
 
 
 class Unavailable(Exception):
@@ -120,7 +120,7 @@ class Remote:
             self._check_region(answer)
         # A download that was sent on is good if it ends at a file, or at the word that there is none.
         if answer.redirect and answer.status != 404 and (answer.status != 200 or answer.is_page):
-            moved = secrets.public(answer.redirect).removesuffix(f"/{name}")
+            moved = secrets.redirect(answer.redirect, self.address.url).removesuffix(f"/{name}")
             raise self._failure(
                 f"it redirects to {moved}\n"
                 "  if the cache has moved, correct `remote_cache`; if that is a login page, check the login"
@@ -145,7 +145,7 @@ class Remote:
     def _failure(self, cause: str) -> Unavailable:
         with suppress(OSError):
             self._down.touch()
-        self.warn(f"is not used for the rest of this run: {secrets.public(cause)}")
+        self.warn(f"is not used for the rest of this run: {secrets.without_login(cause)}")
         return Unavailable()
 
     def _refusal(self, fault: str) -> LlamakeError:

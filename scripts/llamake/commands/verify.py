@@ -3,7 +3,6 @@
 import argparse
 from pathlib import Path
 
-from llamake.base import secrets
 from llamake.release import checking
 
 
@@ -27,4 +26,4 @@ def run(args: argparse.Namespace) -> None:
         f"signed by the key in {args.key}" if args.key else "no signature was checked, for want of --key"
     )
     facts += [f"serial {checked.statement.serial}"] if checked.statement else []
-    print(f"{secrets.public(checked.place)}: {'; '.join(facts)}")
+    print(f"{checked.place}: {'; '.join(facts)}")

@@ -60,7 +60,7 @@ class _Checkout:
         remedy = "check its address in .gitmodules, and that its commit has been pushed"
         if self.root in tree.parents:
             remedy += f"; or, if the build does not need it, add {name} to `accept_missing`"
-        label = f"the submodule {name} ({secrets.public(address)})"
+        label = f"the submodule {name} ({secrets.address(address)})"
         remote = git.Remote(address, label, remedy, is_trusted=parent.is_local)
         revision = git.revision_at(remote, commit, self.downloads, self.top.parent)
         self.was_at_hand &= revision.was_at_hand

@@ -20,7 +20,7 @@ def download_package(name: str, sha256: str, folder: Path) -> Path:
     # conda's own way to name a mirror.
     alias = os.environ.get("CONDA_CHANNEL_ALIAS", "").rstrip("/")
     channel = f"{alias}/{CHANNEL}" if alias else Channel(CHANNEL).base_url.rstrip("/")
-    download(f"{channel}/{name}", target := folder / Path(name).name, sha256)
+    download(f"{channel}/{name}", target := folder / Path(name).name, sha256, name=target.name)
     return target
 
 

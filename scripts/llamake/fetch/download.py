@@ -3,6 +3,7 @@
 import gzip
 import logging
 import os
+import re
 import time
 import zlib
 from contextlib import suppress
@@ -60,12 +61,15 @@ def download(
     *,
     verify: str | bool | None = None,
     proxy: str = "",
+    name: str = "",
 ) -> list[str]:
     """Fetch `url` to `target`, which appears only if it is whole and has the hash, where one is given.
 
     Returns the addresses that were visited, redirects included. `verify` is as for requests.
+    Messages withhold the path of an address, so `name` tells them which file it is.
     """
-    shown, pinned = secrets.public(url), sha256 and sha256.lower()
+    check_not_withheld(url)
+    shown, pinned = _shown(url, name), sha256 and sha256.lower()
 
     def fault(state: tenacity.RetryCallState) -> _TryAgain:
         error = state.outcome and state.outcome.exception()
@@ -95,7 +99,7 @@ def download(
     )
     with files.aside(target) as temporary:
         roots = (certificates() or True) if verify is None else verify
-        transfer = _Transfer(url, temporary, limits, roots, proxy, is_pinned=bool(pinned))
+        transfer = _Transfer(url, name, temporary, limits, roots, proxy, is_pinned=bool(pinned))
         visited: list[str] = retrying(transfer.attempt)
         # Some servers call a .tar.gz "encoded with gzip", though those very bytes are the file.
         is_the_file = files.file_digest(temporary) == pinned if pinned else urlsplit(url).path.endswith("gz")
@@ -104,6 +108,15 @@ def download(
         if pinned and (found := files.file_digest(temporary)) != pinned:
             raise wrong_hash(shown, pinned, found)
     return visited
+
+
+def check_not_withheld(url: str) -> None:
+    if secrets.is_withheld(url):
+        raise LlamakeError(f"the path of {url} was withheld, as it could be a secret", secrets.HOW_TO_PASS_ON)
+
+
+def _shown(url: str, name: str) -> str:
+    return " from ".join(filter(None, [name, secrets.address(url)]))
 
 
 def wrong_hash(what: str, pinned: str, found: str) -> LlamakeError:
@@ -116,6 +129,7 @@ def wrong_hash(what: str, pinned: str, found: str) -> LlamakeError:
 @dataclass
 class _Transfer:
     url: str
+    name: str
     target: Path
     limits: Limits
     verify: str | bool
@@ -166,7 +180,7 @@ class _Transfer:
             raise _TryAgain(cause) from None
         # An address that cannot be parsed, given or redirected to, is a ValueError.
         except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as error:
-            raise self._refusal(_root_cause(error)) from None
+            raise self._refusal(_without_quotations(_root_cause(error))) from None
 
     def decode(self) -> None:
         try:
@@ -202,7 +216,7 @@ class _Transfer:
         self._check_size(size)
         self.encoding = response.headers.get("Content-Encoding", "").lower()
         self._validator = response.headers.get("ETag") or response.headers.get("Last-Modified") or ""
-        progress = Progress(f"downloading {secrets.public(self.url).rpartition('/')[2]}", "MB")
+        progress = Progress(f"downloading {self.name or secrets.address(self.url)}", "MB")
         deadline = time.monotonic() + self.limits.total_s
         with self.target.open("ab" if have else "wb") as file:
             # iter_content would wait for a whole chunk, so a trickle of bytes could outlast any deadline.
@@ -218,7 +232,7 @@ class _Transfer:
             raise self._refusal(f"it is larger than the limit of {self.limits.max_bytes:,} bytes")
 
     def _refusal(self, cause: str, remedy: str = "check the address") -> LlamakeError:
-        return LlamakeError(f"cannot download {secrets.public(self.url)}: {cause}", remedy)
+        return LlamakeError(f"cannot download {_shown(self.url, self.name)}: {cause}", remedy)
 
 
 def _asked_pause(response: requests.Response) -> float | None:
@@ -230,6 +244,11 @@ def _asked_pause(response: requests.Response) -> float | None:
         if response.headers.get("x-ratelimit-remaining", "0") == "0":
             return max(int(response.headers["x-ratelimit-reset"]) - time.time(), 0)
     return None
+
+
+def _without_quotations(cause: str) -> str:
+    """A library quotes the part of an address that it cannot parse, which may be part of a password."""
+    return re.sub(r"""['"].*['"]|(?<=Failed to parse: ).*""", secrets.WITHHELD, cause)
 
 
 def _root_cause(error: BaseException) -> str:

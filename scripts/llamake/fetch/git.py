@@ -46,6 +46,7 @@ class Remote:
         """git keeps the user's environment, which holds their credentials and proxy."""
         from llamake.fetch import download
 
+        download.check_not_withheld(self.address)
         roots = download.certificates()
         return {
             **({"GIT_SSL_CAINFO": roots} if roots else {}),

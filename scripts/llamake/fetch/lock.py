@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from pathlib import Path
 
 from pydantic import Field
@@ -33,13 +34,16 @@ def pin(name: str, facts: dict[str, str], path: Path = layout.LOCK) -> None:
 
 
 def pins(path: Path = layout.LOCK) -> dict[str, dict[str, str]]:
-    """Every pin, by name. A name in an older lock may hold a login, which goes when it is next written."""
+    """Every pin, by name. A name in an older lock may hold a token, which goes when it is next written."""
     if not path.exists():
         return {}
     data = documents.read_yaml(path)
     # Before the rest is validated: a later format may have other keys.
     if isinstance(data, dict) and (found := data.get("format", str(FORMAT))) != str(FORMAT):
         raise LlamakeError(f"{path} has format {found}, which this llamake cannot read", "upgrade llamake")
-    return {
-        secrets.public(name): pin for name, pin in documents.validate(_Lock, data, str(path)).pins.items()
-    }
+    return {_public(name): pin for name, pin in documents.validate(_Lock, data, str(path)).pins.items()}
+
+
+def _public(name: str) -> str:
+    source = re.fullmatch(r"source (.*) at (.*)", name)
+    return f"source {secrets.address(source[1])} at {source[2]}" if source else name

@@ -39,7 +39,9 @@ class Origin(Strict):
         return self
 
     def __str__(self) -> str:
-        return secrets.public(str(self.folder or self.url or self.pypi or f"{self.git} at {self.rev}"))
+        if self.git:
+            return f"{secrets.address(self.git)} at {self.rev}"
+        return str(self.folder or secrets.address(self.url) or self.pypi)
 
 
 def _folder_or_mapping(value: Any) -> Any:

@@ -68,7 +68,7 @@ def download_sdist(requirement: str, sha256: str, target: Path) -> None:
         try:
             for url in links(place, settings):
                 if _is_sdist(unquote(urlsplit(url).path).rpartition("/")[2], name, version):
-                    _get(url, target, sha256, settings)
+                    _get(url, requirement, target, sha256, settings)
                     return
         except LlamakeError as error:
             faults.append(error.cause)
@@ -113,7 +113,7 @@ def links(place: str, settings: Mapping[str, str]) -> Iterator[str]:
             return
         place = (folder / "index.html").as_uri()
     with tempfile.TemporaryDirectory() as name:
-        base = _get(place, page := Path(name, "page"), None, settings)
+        base = _get(place, "a list of packages", page := Path(name, "page"), None, settings)
         (anchors := _Anchors()).feed(page.read_text(errors="replace"))
     yield from (urljoin(base, href) for href in anchors.found)
 
@@ -141,7 +141,7 @@ def _local(url: str) -> Path | None:
     return Path(unquote(urlsplit(url).path)) if url.startswith("file:") else None
 
 
-def _get(url: str, target: Path, sha256: str | None, settings: Mapping[str, str]) -> str:
+def _get(url: str, name: str, target: Path, sha256: str | None, settings: Mapping[str, str]) -> str:
     """Returns the address that it came from, after any redirect."""
     if path := _local(url):
         with files.aside(target) as temporary:
@@ -151,5 +151,7 @@ def _get(url: str, target: Path, sha256: str | None, settings: Mapping[str, str]
         return url
     trusted = {urlsplit(url).hostname, urlsplit(url).netloc.rpartition("@")[2]}
     verify = False if trusted & set(settings.get("trusted-host", "").split()) else settings.get("cert")
-    visited = download.download(url, target, sha256, verify=verify, proxy=settings.get("proxy", ""))
+    visited = download.download(
+        url, target, sha256, verify=verify, proxy=settings.get("proxy", ""), name=name
+    )
     return visited[-1]

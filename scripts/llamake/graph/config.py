@@ -12,7 +12,7 @@ import yaml
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError, field_validator
 
 from llamake.audit.rules import AuditSettings
-from llamake.base import documents, layout
+from llamake.base import documents, layout, secrets
 from llamake.base.documents import Folded, Listed, Strict, UserPath, Word
 from llamake.base.errors import LlamakeError, did_you_mean
 from llamake.cache.remote import Address
@@ -42,6 +42,16 @@ def _tls_source(value: Any) -> Any:
         return documents.read_yaml(BORINGSSL) if TypeAdapter(bool).validate_python(value) else None
     except ValidationError:
         return value
+
+
+def _cmake_variables(value: Any) -> Any:
+    """Messages lose the values before they are parsed, since one about a faulty word quotes it."""
+    if isinstance(value, str | list):
+        items = value if isinstance(value, list) else [value]
+        secrets.withhold_from_messages(str(item).partition("=")[2] for item in items)
+    if isinstance(variables := options.parse(value), dict):
+        secrets.withhold_from_messages(variables.values())
+    return variables
 
 
 def _product(name: str) -> str:
@@ -104,7 +114,7 @@ class Config(Strict):
     )
     cmake_args: Annotated[
         dict[str, str],
-        BeforeValidator(options.parse, json_schema_input_type=str | list[str] | dict[str, Any]),
+        BeforeValidator(_cmake_variables, json_schema_input_type=str | list[str] | dict[str, Any]),
     ] = Field(default_factory=dict, description="CMake variables, which override llamake's own")
     patches: Annotated[list[UserPath], Listed] = Field(
         default_factory=list,

@@ -129,7 +129,7 @@ class Engine:
         sys.argv[:] = map(secrets.public, sys.argv)
         workflow.config_settings.config_args = []
         written = config.as_written(parsed, given.files, given.pairs, _filled_template)
-        self.pipeline = Pipeline(written, workflow.cores)
+        self.pipeline = Pipeline(written, workflow.cores, given.files)
         self._run = Run(self.pipeline, Path(workflow.workdir_init))
         self._list_rules, workflow.list_rules = workflow.list_rules, self._list
         self._delete_output, workflow.delete_output = workflow.delete_output, self._delete

@@ -1,7 +1,7 @@
 """The job graph as plain questions and answers, so that the rules hold no logic."""
 
 import functools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -57,7 +57,9 @@ class Pipeline:
     memory_mb: int | None = None
     """What all jobs together may use, where they run on this machine."""
 
-    def __init__(self, given: Mapping[str, Any] | None, cores: int = 1) -> None:
+    def __init__(
+        self, given: Mapping[str, Any] | None, cores: int = 1, config_files: Sequence[Path] = ()
+    ) -> None:
         """On a compute node there is no `given`, and the submitting machine's decisions are read back."""
         self.submitting = given is not None
         if given is None:
@@ -68,7 +70,7 @@ class Pipeline:
         self.catalog = Catalog.load(self.config.lattice, self.config.backends, self.config)
         if self.submitting:
             ownership.check_places(self.config.cache)
-            self.request = request.decide(self.config, *self._select(), cores)
+            self.request = request.decide(self.config, *self._select(), cores, config_files)
             self.digests = Digests(layout.DIGESTS)
             self.facts = request.Facts(self.request, self.config, self.digests)
             # So that a faulty folder is refused before any job.

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -17,30 +17,34 @@ from llamake.base.errors import LlamakeError
 from llamake.cache import actions
 from llamake.compiling import options
 from llamake.fetch import lock, source
-from llamake.graph.config import Config
+from llamake.graph.config import Config, of_files
 from llamake.release import verdict_files
 from llamake.tooling.tools import Tools
 
 FORMAT = 1
 
 _WITHHELD = "LLAMAKE_WITHHELD"
-"""The environment variable in which jobs get those values of config that hold a login or a token."""
+"""The environment variable in which jobs get those values of config that may hold a secret."""
 
 Request = dict[str, Any]
 
 
-def decide(config: Config, presets: list[str], skipped: dict[str, str], cores: int) -> Request:
+def decide(
+    config: Config, presets: list[str], skipped: dict[str, str], cores: int, config_files: Sequence[Path] = ()
+) -> Request:
     """The content of `build/run.json`."""
     from llamake.smoke import placement
 
     plain = config.model_dump(mode="json")
-    public = secrets.public_data(plain)
+    public = {key: _public(key, value) for key, value in plain.items()}
     withheld = {key: value for key, value in plain.items() if value != public[key]}
     os.environ[_WITHHELD] = json.dumps(withheld)
     return {
         "format": FORMAT,
         "config": public,
         "withheld": list(withheld),
+        "withheld_digests": {key: files.data_digest(value) for key, value in withheld.items()},
+        "config_files": [str(path.absolute()) for path in config_files],
         "presets": presets,
         "skipped": skipped,
         "cores": cores,
@@ -52,6 +56,12 @@ def decide(config: Config, presets: list[str], skipped: dict[str, str], cores: i
     }
 
 
+def _public(key: str, value: Any) -> Any:
+    if key == "cmake_args":
+        return {name: secrets.cmake_value(text) for name, text in value.items()}
+    return secrets.public_data(value)
+
+
 def read() -> Request:
     return dict(json.loads(layout.RUN.read_bytes()))
 
@@ -61,19 +71,32 @@ def revealed(given: Mapping[str, Any]) -> dict[str, Any]:
     withheld = json.loads(os.environ.get(_WITHHELD, "{}"))
     return {
         **given,
-        **{key: value for key, value in withheld.items() if secrets.public_data(value) == given.get(key)},
+        **{key: value for key, value in withheld.items() if _public(key, value) == given.get(key)},
     }
 
 
 def config_of(request: Request) -> Config:
     plain = revealed(request["config"])
-    # A download that lacks its login fails by itself, or is at hand. A build would only come out otherwise.
-    if "cmake_args" in request["withheld"] and plain["cmake_args"] == request["config"]["cmake_args"]:
-        raise LlamakeError(
-            "cmake_args has an address with a login or a query, which is passed in the environment alone",
-            "build through the workflow, and let a cluster pass the environment on to its jobs",
-        )
+    for key in request["withheld"]:
+        if plain[key] != request["config"][key]:
+            continue
+        if (value := _from_config_files(request, key)) is not None:
+            plain[key] = value
+        # A download that lacks its address is at hand, or is refused. These two would go wrong unseen.
+        elif key in ("cmake_args", "remote_cache"):
+            raise LlamakeError(
+                f"the value of {key} was withheld, as it could be a secret", secrets.HOW_TO_PASS_ON
+            )
     return Config.model_validate(plain)
+
+
+def _from_config_files(request: Request, key: str) -> Any:
+    """For a step without the run's environment, as under CMake alone. None unless it is the run's value."""
+    with suppress(LlamakeError, OSError):
+        value = of_files(map(Path, request.get("config_files", [])), key).model_dump(mode="json")[key]
+        if files.data_digest(value) == request.get("withheld_digests", {}).get(key):
+            return value
+    return None
 
 
 def _workflow() -> trees.Index:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from llamake.base import files
+from llamake.base import files, secrets
 from llamake.base.errors import LlamakeError
 from llamake.fetch.download import Limits, Missing, download
 from llamake.release import manifest, signing, site
@@ -32,7 +32,7 @@ def check(origin: str, key: Path | None, least_serial: int = 0) -> Checked:
         def bring(path: str, limits: Limits = _SMALL) -> Path:
             with suppress(Missing):
                 if is_remote:
-                    download(f"{origin}/{path}", root / path, limits=limits)
+                    download(f"{origin}/{path}", root / path, limits=limits, name=path)
             return root / path
 
         version = ""
@@ -54,7 +54,9 @@ def check(origin: str, key: Path | None, least_serial: int = 0) -> Checked:
                 if is_remote:
                     (tree / file.path).unlink()
         except LlamakeError as error:
-            raise LlamakeError(error.cause.replace(name, origin), error.remedy) from None
+            # Apart from the address, whose path is withheld, so that the file is still named.
+            cause = error.cause.replace(f"{name}/", "").replace(name, "it")
+            raise LlamakeError(f"{origin}: {cause}" if is_remote else error.cause, error.remedy) from None
         if statement and version:
             released = (
                 each for each in site.versions(root).values() if each and each.state == signing.RELEASED
@@ -68,4 +70,4 @@ def check(origin: str, key: Path | None, least_serial: int = 0) -> Checked:
             raise LlamakeError(
                 f"it is an earlier release: its serial is {serial}, and {least_serial} is known", _REMEDY
             )
-        return Checked(f"{origin}/{version}".rstrip("/"), len(release.files), statement)
+        return Checked(f"{secrets.address(origin)}/{version}".rstrip("/"), len(release.files), statement)

@@ -179,11 +179,15 @@ def of_addition(name: str, given: Origin | None) -> Source:
 
 
 def _origin(keys: dict[str, Any]) -> dict[str, Any]:
-    return {key: public(str(value)) for key, value in sorted(keys.items()) if value}
+    texts = {key: secrets.address(str(value)) for key, value in sorted(keys.items()) if value}
+    return {key: "(path)" if text.startswith(("/", "file:")) else text for key, text in texts.items()}
 
 
 def public(text: str) -> str:
-    """Without the folders of this machine, and without the login and query of an address."""
-    if text.startswith(("/", "file:")):
-        return "(path)"
+    """A sentence, without the folders of this machine or any secret."""
     return _LOCAL_PATH.sub(r"\1(path)", secrets.public(text))
+
+
+def public_flag(value: str) -> str:
+    """A value of `cmake_args`, without the folders of this machine or anything that could be a secret."""
+    return secrets.without_paths(secrets.cmake_value(value))

@@ -101,7 +101,7 @@ def _download(job: Job, wanted: Helper, tag: str, pinned: str | None) -> None:
     url = address(wanted.url, tag, job.config.mirror)
     with job.scratch() as scratch:
         file = scratch / wanted.file.name
-        visited = download(url, file, limits=LIMITS)
+        visited = download(url, file, limits=LIMITS, name=wanted.name)
         executable.check(file, wanted.platform, url)
         tags = (match[1] for step in visited if (match := _TAGGED.search(urlsplit(step).path)))
         pin = Pin(release=_release(wanted), tag=next(tags, tag), sha256=files.file_digest(file))

@@ -101,7 +101,7 @@ def _binary(job: Job, preset: Preset, source: Source) -> File:
     if not product.holds_llama:
         tools = _versions(job, *backend.target(preset).tools)
         return _file(preset.file, product.kind, flags=preset.variables, tools=tools, **facts)
-    own = {name: manifest.public(value) for name, value in sorted(job.config.cmake_args.items())}
+    own = {name: manifest.public_flag(value) for name, value in sorted(job.config.cmake_args.items())}
     variants = {VARIANTS: ",".join(preset.codes)} if preset.variants else {}
     used = {name for part in components.of(backend, preset) for name in part.tools}
     tools = _versions(job, *used, *(["node"] if job.config.ui else []))
