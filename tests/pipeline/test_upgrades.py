@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from llamake import cli
 from llamake.base import files, layout, trees
 from workspace import BASELINE, CORE
 
@@ -15,6 +16,8 @@ RELEASED = Path(__file__).parents[1] / "released"
 def test_a_working_directory_of_0_2_0_is_taken_over_with_nothing_moved_aside(work):
     shutil.copytree(RELEASED / "0.2.0/work", work.folder)
     shutil.copytree(RELEASED / "0.2.0/tree", work.folder / layout.OUTPUT)
+    # 0.2.0 left this note as 0.1.0 had written it, and then failed to read it.
+    files.write_json(work.folder / layout.last_inputs(CORE, 0), {"source: src/model.c": "0123456789abcdef"})
     before = trees.index(work.folder)
     work.edit("src/model.c", '"tiny"', '"late"')
     assert "warning" not in work.run("all", "--dry-run")
@@ -26,6 +29,12 @@ def test_a_working_directory_of_0_2_0_is_taken_over_with_nothing_moved_aside(wor
     said = work.run("all")
     assert work.says()["model"] == "late"
     assert "moved aside" not in said and "edited" not in said
+
+
+def test_a_cmake_build_of_ones_own_asks_for_a_run_first(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(shutil.copytree(RELEASED / "0.2.0/work", tmp_path / "work"))
+    assert cli.main(["step", "configure", "output/x86_64/linux/cpu/kkkkk", "build/own"]) == 1
+    assert "run `llamake run presets`" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("stale", [{"source: digest": "0123"}, ["of another form"]], ids=["mapping", "list"])

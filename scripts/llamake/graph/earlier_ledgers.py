@@ -130,4 +130,6 @@ def _names_without_a_ledger() -> list[str]:
     folders = filter(Path.is_dir, (layout.OUTPUT, layout.REPORTS, layout.LOGS, layout.SYMBOLS))
     paths = [path for folder in folders for _, path in trees.walk(folder, theirs.__contains__)]
     logged = [name for name in listings.WRITERS if (layout.LOGS / "presets" / f"{name}.log").exists()]
+    if (layout.LOGS / "presets" / "project.log").exists():
+        paths += [Path("CMakeLists.txt"), *Path("toolchains").glob("*.cmake")]
     return [*map(str, paths), *logged]

@@ -145,8 +145,8 @@ def _move_aside(paths: list[Path]) -> None:
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.move(path, folder / path)
     log.warning(
-        "warning: %s %s not what llamake wrote there\n  moved aside, and kept in %s",
+        "warning: %s may hold work of yours, as llamake has no record of that content\n"
+        "  moved aside, and kept in %s",
         words.some(list(map(str, paths)), _MOST_NAMED),
-        "are" if paths[1:] else "is",
         folder.absolute(),
     )

@@ -12,6 +12,11 @@ _NOTABLE_GROWTH = 0.01
 
 def lines(old: Manifest, new: Manifest) -> Iterator[str]:
     """Each kind of change once, with the files that it concerns unless it concerns them all."""
+    # JSON can hold half of a character, which cannot be printed.
+    return (line.encode(errors="backslashreplace").decode() for line in _lines(old, new))
+
+
+def _lines(old: Manifest, new: Manifest) -> Iterator[str]:
     yield from (f"{'release':<10}{change}" for change in _changes(_facts(old), _facts(new)))
     before, after = ({file.path: file for file in each.files if file.preset} for each in (old, new))
     for label, paths, files in (
@@ -28,7 +33,7 @@ def lines(old: Manifest, new: Manifest) -> Iterator[str]:
     for line, names in concerned.items():
         yield line + ("" if len(names) == len(pairs) else f", in {words.some(names)}")
     for one, other in pairs:
-        if abs(growth := other.size / one.size - 1) >= _NOTABLE_GROWTH:
+        if one.size > 0 and abs(growth := other.size / one.size - 1) >= _NOTABLE_GROWTH:
             sizes = f"{words.size(one.size)} to {words.size(other.size)}"
             yield f"{'size':<10}{_name(other)}: {sizes} ({growth:+.0%})"
     if changed := sum(one.sha256 != other.sha256 for one, other in pairs):
@@ -43,7 +48,9 @@ def _name(file: File) -> str:
 def _facts(release: Manifest) -> dict[str, object]:
     source = release.source
     # llamake 0.1.0 recorded no names.
-    patches = zip(source.patch_names or [each[:12] for each in source.patches], source.patches, strict=True)
+    has_names = len(source.patch_names) == len(source.patches)
+    names = source.patch_names if has_names else [each[:12] for each in source.patches]
+    patches = zip(names, source.patches, strict=True)
     return {
         "version": release.version,
         "source": str(source),

@@ -26,6 +26,7 @@ def merge(trees: Sequence[Path], target: Path, catalog: Catalog) -> Manifest:
     for tree, release in releases.items():
         for file in release.files:
             file.verified(tree)
+            _check_preset(file, tree, catalog)
             if file.kind not in sealing.DERIVED and file.path != licences.README:
                 copies[file.path][tree] = file
     listed = [_joined(each) for each in copies.values()]
@@ -59,6 +60,17 @@ def merge(trees: Sequence[Path], target: Path, catalog: Catalog) -> Manifest:
     return result
 
 
+def _check_preset(file: File, tree: Path, catalog: Catalog) -> None:
+    try:
+        if file.preset:
+            sealing.preset_of(file, catalog)
+    except ValueError:
+        raise LlamakeError(
+            f"{tree / manifest.NAME} gives {file.path} a preset or flags that do not fit its path",
+            "make or copy the release again",
+        ) from None
+
+
 def _check_alike(releases: dict[Path, Manifest]) -> None:
     with_binaries = {tree: release for tree, release in releases.items() if release.binaries}
     facts: dict[str, dict[Path, object]] = {
@@ -85,7 +97,7 @@ def _joined(copies: dict[Path, File]) -> File:
             f"{first} and {differing} have different files under the name {one.path}",
             "build each preset in one tree alone, or with the same tools and config in both",
         )
-    chosen = max(copies.values(), key=lambda file: file.model_dump_json(exclude={"smoke"}))
+    chosen = max(copies.values(), key=lambda file: json.dumps(file.model_dump(exclude={"smoke"})))
     if not (smoked := [file.smoke for file in copies.values() if file.smoke]):
         return chosen
     # The merged verdict files decide the status. A copy from a site has its dismissals in the manifest alone.

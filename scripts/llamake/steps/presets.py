@@ -7,7 +7,7 @@ from llamake.base.digests import Digests
 from llamake.base.errors import LlamakeError
 from llamake.cache.actions import Action
 from llamake.compiling import settings
-from llamake.graph import ledger, ownership, pipeline
+from llamake.graph import earlier_ledgers, ledger, ownership, pipeline
 from llamake.graph.job import Job
 from llamake.matrix.preset import ANY
 from llamake.presets import listings
@@ -37,6 +37,11 @@ def project(job: Job) -> None:
 
 def configure(job: Job, install_dir: str, folder: str) -> None:
     """Prepare a build folder of one's own, with the config of the last run."""
+    if not earlier_ledgers.has_todays_build_format():
+        raise LlamakeError(
+            f"{layout.BUILD.absolute()} was not prepared by this version of llamake",
+            "run `llamake run presets` with your config, and then CMake again",
+        )
     preset = job.catalog["-".join(Path(install_dir).parts[-4:])]
     backend, additions = job.catalog.backend(preset).in_one_build(), job.decided("additions")
     library = preset.product.holds_llama
