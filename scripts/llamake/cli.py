@@ -45,7 +45,7 @@ class _Store(argparse.Action):
 
     def __call__(
         self, _: argparse.ArgumentParser, args: argparse.Namespace, values: Any, *__: object
-    ) -> None:  # type: ignore[override]
+    ) -> None:
         earlier = getattr(args, self.dest, self.default)
         is_repeated = self.nargs == "+" and earlier is not self.default
         setattr(args, self.dest, [*earlier, *values] if is_repeated else values)

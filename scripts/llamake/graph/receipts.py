@@ -40,8 +40,8 @@ class Receipt:
     def of(cls, log: str) -> "Receipt | None":
         """None also for another release's, which a dry run leaves in place."""
         with suppress(OSError, ValueError, TypeError):
-            found = {"format": None, **json.loads(path(log).read_bytes())}
-            if found.pop("format") == layout.BUILD_FORMAT:
+            found = dict(json.loads(path(log).read_bytes()))
+            if found.pop("format", None) == layout.BUILD_FORMAT:
                 return cls(**found)
         return None
 
