@@ -7,6 +7,7 @@ import pytest
 
 from llamake import cli
 from llamake.base import files, layout
+from llamake.graph import ownership
 from llamake.release import manifest
 
 
@@ -36,6 +37,14 @@ def test_a_tree_without_a_manifest(workdir, capsys):
     assert {path.parts[0] for path in set(Path().rglob("*")) - before} == {"out", "cache"}
     assert (smoke(), workdir.runs()) == (0, 1)
     assert (smoke("--fresh"), workdir.runs(), summary()["compared"]) == (0, 2, 1)
+
+
+def test_its_reports_in_a_working_directory_are_not_taken_for_edits(workdir):
+    workdir.pack(workdir.cpu)
+    ownership.make_room(reports := [layout.SMOKE_REPORT, layout.PAGE])
+    assert smoke("--reports", "reports") == 0
+    ownership.make_room(reports)
+    assert all(path.exists() for path in reports) and not layout.KEPT.exists()
 
 
 def test_a_failure_does_not_stop_the_others(workdir, gpu, capsys):

@@ -3,6 +3,7 @@
 import argparse
 import logging
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 
 from llamake.backends import vulkan
@@ -10,7 +11,7 @@ from llamake.base import documents, files, layout
 from llamake.base.errors import LlamakeError
 from llamake.cache.actions import Runner
 from llamake.cache.store import Store
-from llamake.graph import earlier_ledgers
+from llamake.graph import earlier_ledgers, ledger, ownership
 from llamake.presets.catalog import Catalog
 from llamake.release import verdict_files
 from llamake.report import page
@@ -85,8 +86,11 @@ def run(args: argparse.Namespace) -> int:
         log.warning("warning: %s", verdict_files.refusal(args.release, failures))
     summarised = summary.summarise(device, found, earlier, settings.slowdown)
     summary.warn_of_slowdowns(summarised)
-    files.write_json(target, summarised)
-    page.write_for_tree(args.reports, tree.binaries, tree.audited, summarised, tree.source)
+    # In a working directory, the next run must know these reports for llamake's.
+    is_in_the_ledger = ledger.exists() and args.reports.resolve() == layout.REPORTS.resolve()
+    with ownership.writing(layout.SMOKE_REPORT, layout.PAGE) if is_in_the_ledger else nullcontext():
+        files.write_json(target, summarised)
+        page.write_for_tree(args.reports, tree.binaries, tree.audited, summarised, tree.source)
     counts = ", ".join(f"{count} {status}" for status, count in summarised["counts"].items())
     print(f"{counts}: {args.reports / page.NAME}")
     if summarised["status"] == verdicts.FAILED:

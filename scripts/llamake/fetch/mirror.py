@@ -49,11 +49,6 @@ def mirror(origin: Path, target: Path) -> trees.Index:
     return wanted
 
 
-def is_edited(target: Path) -> bool:
-    """Whether it holds a file that llamake did not write."""
-    return target.is_dir() and not trees.index(target).items() <= files.read_json(_record(target), {}).items()
-
-
 def _record(target: Path) -> Path:
     return layout.BUILD / "mirrored" / f"{target.name}.json"
 

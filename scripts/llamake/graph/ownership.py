@@ -18,8 +18,7 @@ from llamake.base import files, layout, trees, words
 from llamake.base.digests import Digests
 from llamake.base.errors import LlamakeError
 from llamake.graph import build_folder, ledger
-from llamake.graph.earlier_ledgers import has_todays_build_format
-from llamake.graph.earlier_ledgers import is_a_report as is_a_report
+from llamake.graph.earlier_ledgers import has_todays_build_format, is_a_report
 
 log = logging.getLogger(__name__)
 

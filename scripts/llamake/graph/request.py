@@ -21,8 +21,6 @@ from llamake.graph.config import Config, of_files
 from llamake.release import verdict_files
 from llamake.tooling.tools import Tools
 
-FORMAT = 1
-
 _WITHHELD = "LLAMAKE_WITHHELD"
 """The environment variable in which jobs get those values of config that may hold a secret."""
 
@@ -40,7 +38,7 @@ def decide(
     withheld = {key: value for key, value in plain.items() if value != public[key]}
     os.environ[_WITHHELD] = json.dumps(withheld)
     return {
-        "format": FORMAT,
+        "format": layout.BUILD_FORMAT,
         "config": public,
         "withheld": list(withheld),
         "withheld_digests": {key: files.data_digest(value) for key, value in withheld.items()},

@@ -114,7 +114,7 @@ class Run:
         if due or not self._jobs:
             self._prepare_folder(due)
         jobs = {job.log: {"inputs": job.inputs, "outputs": job.outputs} for job in self._jobs}
-        files.write(layout.RUN, json.dumps(pipeline.request | {"format": layout.BUILD_FORMAT, "jobs": jobs}))
+        files.write(layout.RUN, json.dumps(pipeline.request | {"jobs": jobs}))
         pipeline.digests.save()
         if not due:
             # No report may show earlier work.

@@ -155,7 +155,7 @@ def read(release_dir: Path) -> Manifest:
     found = data.get("format") if isinstance(data, dict) else None
     if found != FORMAT:
         raise LlamakeError(
-            f"{path} has format {found}, and this llamake reads format {FORMAT}",
+            f"{path} has format {found!r:.40}, and this llamake reads format {FORMAT}",
             "use the llamake that made the release, or a later one",
         )
     return documents.validate(Manifest, data, str(path))
