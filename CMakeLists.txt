@@ -25,25 +25,30 @@ set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
 project(llamake C)
 
 set(LLAMAKE_SUPPORT "${LLAMAKE_WORKFLOW}/scripts/support")
+include("${LLAMAKE_WORKFLOW}/toolchains/changes.cmake")
+foreach(name IN ITEMS withheld version)
+    file(WRITE "${CMAKE_BINARY_DIR}/llamake/${name}.txt" "")
+endforeach()
 
-# Keeps a folder's name out of the binary. ccache hands the compiler relative paths, so both spellings are mapped.
+# Keeps a folder's name out of the binary: in the files of the given targets, or else in all that follow.
+# ccache hands the compiler relative paths, so both spellings are mapped.
 function(llamake_hide_folder folder)
     file(RELATIVE_PATH relative "${CMAKE_BINARY_DIR}" "${folder}")
     foreach(spelling IN LISTS folder relative)
         # nvcc gives the host compiler's options to a shell, hence the inner quotes.
-        add_compile_options(
+        set(options
             "$<$<COMPILE_LANGUAGE:C,CXX,HIP,OBJC>:-ffile-prefix-map=${spelling}/=>"
             "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=\"-ffile-prefix-map=${spelling}/=\">")
+        if(ARGN)
+            set_property(TARGET ${ARGN} APPEND PROPERTY COMPILE_OPTIONS ${options})
+        else()
+            add_compile_options(${options})
+        endif()
     endforeach()
 endfunction()
 
 llamake_hide_folder("${CMAKE_BINARY_DIR}")
 llamake_hide_folder("${LLAMAKE_SOURCE}")
-foreach(tool IN LISTS LLAMAKE_LIBRARY_TOOLS)
-    if(IS_DIRECTORY "${LLAMAKE_TOOL_${tool}}")
-        llamake_hide_folder("${LLAMAKE_TOOL_${tool}}")
-    endif()
-endforeach()
 
 # Adds a file of scripts/support to a target.
 function(llamake_add_support target name)
@@ -67,6 +72,7 @@ function(llamake_mend_runtime target)
     if(NOT LLAMAKE_IS_ZIG)
         return()
     endif()
+    llamake_applied(runtime)
     llamake_add_support(${target} smashed.c)
     set_property(SOURCE "${LLAMAKE_SUPPORT}/smashed.c" TARGET_DIRECTORY ${target} PROPERTY COMPILE_OPTIONS -fdata-sections)
     if(WIN32)

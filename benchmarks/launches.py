@@ -12,7 +12,9 @@ from pathlib import Path
 
 from llamake.base import archives, files, layout
 from llamake.base.digests import Digests
+from llamake.compiling.declared import Declared
 from llamake.compiling.link import Link
+from llamake.compiling.recipe import Recipe
 from llamake.matrix.preset import Preset
 from llamake.presets import components
 from llamake.presets.catalog import Catalog
@@ -42,7 +44,8 @@ def run(preset: Preset, binary: Path, folder: Path, status: int, catalog: Catalo
 
 
 def _stubs(preset: Preset, pattern: str, status: int, catalog: Catalog) -> str:
-    archive = components.of(catalog.backend(preset), preset)[-1].archive
+    parts = components.of(catalog.backend(preset), preset)
+    archive = next(part.archive for part in parts if part.kind is components.Kind.LIBRARY)
     library = b"".join(
         archives.read(archive, name) or b"" for name in archives.names(archive) if name.endswith(".a")
     )
@@ -63,7 +66,8 @@ def recording(preset: Preset, folder: Path, catalog: Catalog) -> Path:
     headers = next(tools.path("cuda").glob("targets/*/include"))
     _compile(preset, folder / "recorder.o", RECORDER.read_text(), "-c", f"-I{headers}")
     _compile(preset, folder / "rest.o", _stubs(preset, r"(?:__)?cuda[A-Z]", 0, catalog), "-c")
-    link = Link(preset, components.of(catalog.backend(preset), preset), catalog.lattices, tools, Digests())
+    recipes = {part: Recipe.of(part.archive) for part in components.of(catalog.backend(preset), preset)}
+    link = Link(preset, recipes, catalog.lattices, tools, Digests(), Declared([folder], {}))
     words = link.action.commands["link"]
     assert isinstance(words, list)
     words[:] = [word for word in words if not str(word).endswith("libcudart_static.a")]

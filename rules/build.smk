@@ -23,7 +23,7 @@ rule runtime:
 
 
 rule component:
-    """Compile a core, a ggml-cpu, a GPU backend, a probe, or what a product adds."""
+    """Compile a core, a ggml-cpu, a GPU backend, its overlay, a probe, or what a product adds."""
     input:
         lambda wildcards: pipeline.component_inputs(wildcards.name),
     output:
@@ -52,6 +52,7 @@ rule link:
     output:
         layout.linked("{preset}"),
         layout.symbols("{preset}"),
+        layout.changes("{preset}"),
     log:
         "logs/link/{preset}.log",
     priority: lambda wildcards: pipeline.head_start(wildcards.preset)
@@ -59,7 +60,7 @@ rule link:
         sizing.GROUP
     resources:
         mem_mb=lambda wildcards, attempt: 2000 * attempt,
-        runtime=2,
+        runtime=lambda wildcards, attempt: sizing.link_minutes(attempt),
     shell:
         "llamake step link {wildcards.preset:q} --log {log:q}"
 

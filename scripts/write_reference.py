@@ -1,4 +1,4 @@
-"""Write config/schema.json, and the table of keys in docs/config.md, from the config's model."""
+"""Write config/schema.json, and the tables of docs/config.md and docs/changes.md, from their sources."""
 
 import json
 import re
@@ -10,10 +10,12 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
 from llamake.base import layout
+from llamake.compiling import changes
 from llamake.graph import config
 
 SCHEMA = layout.WORKFLOW / "config" / "schema.json"
 PAGE = layout.WORKFLOW / "docs" / "config.md"
+CHANGES = layout.WORKFLOW / "docs" / "changes.md"
 _TABLE = re.compile(r"^\| key \| default \| meaning \|\n(\|.*\n)*", re.MULTILINE)
 
 
@@ -65,6 +67,13 @@ def page() -> str:
     return _TABLE.sub(lambda _: table, PAGE.read_text(), count=1)
 
 
+def changes_page() -> str:
+    rows = (f"| `{name}` | {each.change} | {each.reason} |\n" for name, each in changes.listed().items())
+    head = "| name | change | reason |\n| --- | --- | --- |\n"
+    return "".join([CHANGES.read_text().partition(head)[0], head, *rows])
+
+
 if __name__ == "__main__":
     SCHEMA.write_text(schema())
     PAGE.write_text(page())
+    CHANGES.write_text(changes_page())

@@ -25,6 +25,7 @@ def test_the_reference_and_the_schema_are_those_of_the_model():
     remedy = "run scripts/write_reference.py"
     assert write_reference.PAGE.read_text() == write_reference.page(), remedy
     assert write_reference.SCHEMA.read_text() == write_reference.schema(), remedy
+    assert write_reference.CHANGES.read_text() == write_reference.changes_page(), remedy
     assert "| None |" not in write_reference.page()
 
 

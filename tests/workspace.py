@@ -10,14 +10,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+import yaml
 import zstandard
 
-from llamake import cli
-from llamake.base import layout, process
+from llamake.base import documents, files, layout, process
 from llamake.cache.store import Store
+from llamake.graph.job import Job
+from llamake.presets import catalog, components
+from llamake.steps import build, inputs
 from llamake.tooling import zig
 from llamake.tooling.tools import Tools
-from machinery import provide_runtime
+from machinery import provide_runtime, write_run
 
 STANDIN = Path(__file__).with_name("standin")
 BASELINE = "x86_64-linux-cpu-kkkkk"
@@ -26,6 +29,8 @@ VULKAN = "x86_64-linux-vulkan-kkkkk"
 CORE = "component/core-x86_64-linux-musl"
 CPU = "component/ggml-cpu-x86_64-linux-musl-kkkkk"
 SHADERS = "ggml/src/ggml-vulkan/vulkan-shaders"
+ROUNDS = int(os.environ.get("LLAMAKE_TEST_ROUNDS", "3"))
+"""Of each seeded test that builds."""
 OFFLINE = dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), "http://127.0.0.1:9")
 
 
@@ -57,6 +62,14 @@ def copy_of_llamake(folder):
     for name in ("CMakeLists.txt", "Snakefile"):
         shutil.copy(layout.WORKFLOW / name, copy)
     return copy, {"PYTHONPATH": str(copy / "scripts")}
+
+
+def small_any(folder):
+    """Config with a lattice whose `any` holds only what the stand-in has kernels for."""
+    lattices = documents.read_yaml(catalog.LATTICE)
+    lattices["x86_64"]["any"], lattices["aarch64"]["any"] = "ylkkk", "mk"
+    files.write(folder / "lattice.yaml", yaml.safe_dump(lattices, sort_keys=False))
+    return {"lattice": folder / "lattice.yaml"}
 
 
 def _says(*command, env=None):
@@ -100,9 +113,10 @@ class Workspace:
             "config.json",
         ]
 
-    def attempt(self, *words, env=None, umask=-1, **config):
+    def attempt(self, *words, env=None, umask=-1, confined=True, **config):
+        launcher = [] if confined else [sys.executable, Path(__file__).with_name("unconfined.py")]
         return subprocess.run(
-            self.command(*words, **config),
+            [*launcher, *self.command(*words, **config)],
             cwd=self.folder,
             env=os.environ | (env or {}),
             umask=umask,
@@ -155,12 +169,20 @@ class Workspace:
         shutil.copy(self.folder / layout.linked(BASELINE), root / "llama")
         return _says(shutil.which("chroot"), root, "/llama", env=env)
 
-    def relink(self, component):
+    def build_in_process(self, preset=BASELINE, **config):
         """What the binary prints after the steps from the source to the link. Snakemake is not started."""
+        self.folder.mkdir(exist_ok=True)
         with chdir(self.folder):
-            for step in ("source", component, f"link/{BASELINE}"):
-                assert cli.main(["step", *step.split("/")]) == 0
-        return _says(self.folder / layout.linked(BASELINE))
+            write_run(self.folder, {"source": self.source, "cache": self.cache} | config)
+            inputs.source(job := Job("source"))
+            parts = components.of(job.catalog.backend(job.catalog[preset]), job.catalog[preset])
+            for runtime in parts[0].target.runtimes("cxx"):
+                if not layout.runtime_stamp(*runtime).exists():
+                    build.runtime(Job("runtime"), *runtime)
+            for part in parts:
+                build.component(Job(f"component/{part.name}"), part.name)
+            build.link(Job("link"), preset)
+        return _says(self.folder / layout.linked(preset))
 
     def edit(self, name, old, new):
         """Change a source file, and leave its time as it was."""

@@ -4,7 +4,8 @@ foreach(option IN ITEMS LLAMA_BUILD_COMMON LLAMA_BUILD_TOOLS LLAMA_BUILD_SERVER 
     set(${option} ON CACHE BOOL "")
 endforeach()
 
-if(LLAMAKE_PRODUCT AND NOT LLAMAKE_PRODUCT STREQUAL "llamake-sdk")
+# Names and versions are compared as text, since CMake takes `0`, `n` and `off` for false.
+if(DEFINED LLAMAKE_PRODUCT AND NOT LLAMAKE_PRODUCT STREQUAL "llamake-sdk")
     set(LLAMA_BUILD_EXAMPLES ON CACHE BOOL "")
     if(LLAMAKE_PRODUCT MATCHES "^test-")
         set(LLAMA_BUILD_TESTS ON CACHE BOOL "")
@@ -41,9 +42,11 @@ endif()
 # glibc 2.28 cannot start a child in another folder with posix_spawn, which subprocess.h would answer with ENOSYS.
 if(LLAMAKE_HAS_GLIBC)
     add_compile_definitions(SUBPROCESS_SPAWN_VIA_FORK=1)
+    llamake_applied(subprocess)
 endif()
 
 add_subdirectory("${LLAMAKE_SOURCE}" llama.cpp EXCLUDE_FROM_ALL)
+llamake_applied(options paths hardening)
 
 foreach(target IN ITEMS llama ggml-cpu)
     if(NOT TARGET ${target})
@@ -52,10 +55,11 @@ foreach(target IN ITEMS llama ggml-cpu)
 endforeach()
 
 if(NOT LLAMA_INSTALL_WHOLE_PROGRAM)
-    llamake_copy_quantizers(ggml-cpu "${feature_flags}")
+    llamake_copy_quantizers(ggml-cpu)
     llamake_give_features(ggml-cpu "${feature_flags}")
 endif()
 llamake_tune_kernels(ggml-cpu "${feature_flags}")
+llamake_optimise_fully(ggml-cpu)
 
 # The targets of this folder, and of those below it.
 function(llamake_targets result folder)
@@ -71,12 +75,32 @@ endfunction()
 llamake_targets(targets "${LLAMAKE_SOURCE}")
 include("${CMAKE_CURRENT_LIST_DIR}/products.cmake")
 
+# Only a backend's own targets get options for its tools. The others keep the commands that they have in the core.
+set(backends "${targets}")
+list(FILTER backends INCLUDE REGEX "^ggml-")
+list(REMOVE_ITEM backends ggml-base ggml-cpu)
+foreach(tool IN LISTS LLAMAKE_LIBRARY_TOOLS)
+    if(backends AND IS_DIRECTORY "${LLAMAKE_TOOL_${tool}}")
+        llamake_hide_folder("${LLAMAKE_TOOL_${tool}}" ${backends})
+    endif()
+endforeach()
+
 # llama.cpp has no option for a release's own name, so that is added to the version in its generated header.
 get_target_property(folder llama BINARY_DIR)
-if(LLAMAKE_VERSION AND EXISTS "${folder}/llama-version.h")
-    file(READ "${folder}/llama-version.h" text)
-    string(REGEX REPLACE "(#define LLAMA_VERSION +\"[^\"]*)" "\\1+${LLAMAKE_VERSION}" text "${text}")
-    file(WRITE "${folder}/llama-version.h" "${text}")
+if(DEFINED LLAMAKE_VERSION)
+    set(text "")
+    if(EXISTS "${folder}/llama-version.h")
+        file(READ "${folder}/llama-version.h" text)
+    endif()
+    string(REGEX REPLACE "(#[ \t]*define[ \t]+LLAMA_VERSION[ \t]+\"[^\"]*)" "\\1+${LLAMAKE_VERSION}" named "${text}")
+    if(named STREQUAL text)
+        llamake_missed(version "the source generates no llama-version.h that defines LLAMA_VERSION")
+    else()
+        file(WRITE "${folder}/llama-version.h" "${named}")
+        string(REGEX MATCH "LLAMA_VERSION[ \t]+\"([^\"]*)" unused "${named}")
+        file(WRITE "${CMAKE_BINARY_DIR}/llamake/version.txt" "${CMAKE_MATCH_1}")
+        llamake_applied(version)
+    endif()
 endif()
 
 # ccache drops `.` and `..` from include folders, which shows in __FILE__. So a build without it must too.
@@ -97,11 +121,12 @@ foreach(target IN LISTS targets)
     endforeach()
 endforeach()
 
-if(TARGET ggml-vulkan AND (LLAMAKE_SHADERS OR LLAMAKE_PRODUCT))
+if(TARGET ggml-vulkan AND (LLAMAKE_SHADERS OR LLAMAKE_WITHOUT_SHADERS))
     # The workflow compiles the shaders once, for every target. Upstream's rules would, before any file of a product.
     get_target_property(sources ggml-vulkan SOURCES)
     list(FILTER sources EXCLUDE REGEX "\\.comp(\\.cpp)?$|ggml-vulkan-shaders\\.hpp$")
     set_property(TARGET ggml-vulkan PROPERTY SOURCES ${sources})
+    llamake_applied(shaders)
 endif()
 
 if(LLAMAKE_SHADERS)
@@ -115,10 +140,12 @@ endif()
 
 if(LLAMAKE_BLAS)
     include("${CMAKE_CURRENT_LIST_DIR}/blas.cmake")
+    llamake_applied(cublas)
 endif()
 
 if(LLAMAKE_CUDA_PASSES MATCHES "host|device")
     include("${CMAKE_CURRENT_LIST_DIR}/cuda.cmake")
+    llamake_applied(cuda_halves)
 endif()
 
 if(LLAMAKE_UI)
@@ -127,12 +154,4 @@ endif()
 
 if(LLAMAKE_OS STREQUAL "linux")
     include("${CMAKE_CURRENT_LIST_DIR}/threads.cmake")
-endif()
-
-# Last, since it leaves out each file that has been given options of its own.
-include("${CMAKE_CURRENT_LIST_DIR}/batches.cmake")
-if(LLAMAKE_ONLY_TARGET)
-    llamake_batch(${LLAMAKE_ONLY_TARGET})
-elseif(NOT LLAMAKE_PRODUCT)
-    llamake_batch("${targets}")
 endif()

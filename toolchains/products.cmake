@@ -26,7 +26,7 @@ if(NOT TARGET llama-app)
     llamake_gather(${core} llama-common common mtmd llama)
 endif()
 
-if(NOT LLAMAKE_PRODUCT)
+if(NOT DEFINED LLAMAKE_PRODUCT)
     set(program ${core})
 elseif(LLAMAKE_PRODUCT STREQUAL "llamake-sdk")
     set(program llamake-sdk)

@@ -8,6 +8,7 @@ if(PROJECT_NAME STREQUAL "BoringSSL")
         # Where __has_attribute(vector_size) holds, its Keccak has AVX2 functions even with OPENSSL_NO_ASM. They are behind
         # a run-time check, which the audit cannot see. This makes that test fail, and leaves the attribute working.
         add_compile_options(-Dvector_size=llamake_vector_size "-Dllamake_vector_size(bytes)=__vector_size__(bytes)")
+        llamake_applied(keccak)
     endif()
     return()
 endif()
@@ -23,6 +24,7 @@ function(llamake_finish_tls)
     if(NOT LLAMAKE_OS MATCHES "windows|macos")
         target_compile_definitions(ssl PRIVATE SSL_CTX_set_default_verify_paths=llamake_upstream_verify_paths)
         llamake_add_support(ssl roots.c)
+        llamake_applied(roots)
     endif()
 endfunction()
 

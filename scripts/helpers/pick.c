@@ -6,11 +6,15 @@
 
 typedef void (*function)(void);
 
+/* A variant's static initialisers of one priority, which the link has taken out of the program's own. */
+struct stage {
+    const function *first, *end;
+};
+
 struct variant {
     const char *code;
     const function *functions;
-    /* Its static initialisers, which the link has taken out of the program's own. */
-    const function *initialisers, *initialisers_end;
+    const struct stage *stages;
 };
 
 /* The best first. The last one needs no feature. */
@@ -34,8 +38,10 @@ static feature_set allowed(const char *cap)
     exit(2);
 }
 
-/* 101 is the first priority that is not the runtime's own, so no other initialiser can call ggml-cpu earlier. */
-__attribute__((constructor(101))) static void pick(void)
+static const struct variant *picked;
+
+/* A program's own priorities begin at 101, so none of its initialisers can call ggml-cpu earlier. */
+__attribute__((constructor(100))) static void pick(void)
 {
     char given[64];
     const char *variable = getenv("LLAMAKE_CPU");
@@ -50,9 +56,25 @@ __attribute__((constructor(101))) static void pick(void)
     if (*cap)
         fprintf(stderr, "llamake: using the CPU variant %s\n", variant->code);
     memcpy(llamake_cpu_functions, variant->functions, (char *)llamake_cpu_functions_end - (char *)llamake_cpu_functions);
-    for (const function *initialiser = variant->initialisers; initialiser < variant->initialisers_end; initialiser++) {
+    picked = variant;
+}
+
+static void initialise(struct stage stage)
+{
+    while (stage.first < stage.end) {
+#ifdef _WIN32
+        /* MinGW runs such a list from its end. */
+        function initialiser = *--stage.end;
+#else
+        function initialiser = *stage.first++;
+#endif
         /* The list holds a zero at least, so that it is never empty. */
-        if (*initialiser)
-            (*initialiser)();
+        if (initialiser)
+            initialiser();
     }
 }
+
+/* This file takes ggml-cpu's place in the link. So each stage runs when ggml-cpu's own initialisers would. */
+#define STAGE(INDEX, PRIORITY) \
+    __attribute__((constructor(PRIORITY))) static void stage_##INDEX(void) { initialise(picked->stages[INDEX]); }
+#include "stages.h"

@@ -4,15 +4,12 @@ import os
 import subprocess
 import sys
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from llamake.base import files, layout
-from llamake.base.digests import Digests
 from llamake.cache import actions
-from llamake.cache.actions import Action, Places, Result, Runner, Unseen
-from llamake.cache.store import Store
+from llamake.cache.actions import Action, Places, Result
 from llamake.graph.job import Job
 
 
@@ -49,37 +46,6 @@ def test_each_part_of_a_step_enters_its_key_and_no_place_does(tmp_path):
 def test_marks_lose_nothing(text):
     places = Places({"work": "/a", "build": "/a/b"})
     assert places.filled(places.marked(text)) == text
-
-
-def test_a_step_is_found_by_what_it_read_without_listing_a_folder(tmp_path, monkeypatch):
-    runner, output = Runner(Store(tmp_path / "cache")), tmp_path / "out"
-    monkeypatch.setattr(os, "scandir", pytest.fail)
-    monkeypatch.setattr(os, "listdir", pytest.fail)
-
-    def run(choice, value):
-        """The first file names the second, as one header includes another."""
-        files.write(tmp_path / "choice", choice)
-        files.write(tmp_path / choice, value)
-
-        def work():
-            files.write(output, value)
-            return [tmp_path / "choice", tmp_path / choice]
-
-        result = runner.run(Action("a"), {"out": output}, work, content=Digests().of)
-        assert output.read_text() == value
-        return result.cached
-
-    steps = [("a", "1"), ("b", "2"), ("a", "1"), ("a", "3"), ("b", "2")]
-    assert [run(*step) for step in steps] == [False, False, True, False, True]
-
-
-def test_a_result_whose_reads_are_unseen_is_not_stored(tmp_path):
-    def work():
-        files.write(tmp_path / "out", "made")
-        raise Unseen
-
-    runner = Runner(Store(tmp_path / "cache"))
-    assert not any(runner.run(Action("a"), {"out": tmp_path / "out"}, work).cached for _ in range(2))
 
 
 def test_another_disassembler_changes_the_keys_of_llamakes_own_steps(tmp_path):

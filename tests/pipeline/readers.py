@@ -15,9 +15,14 @@ VALUES = {
     "in/incbin.h": "{}",
     "in/assembled.h": ".long {}\n",
     "in/linked.s": ".globl linked\n.data\nlinked: .long {}\n",
-    # The store cannot tell what these two read, so they are in ggml-cpu, and leave the core's keys in use.
     "in/macro.h": "{}",
     "in/afterwards.h": "int afterwards = {};\n",
+    # These lie outside the source. `inputs` declares the first folder. A link leads to the second,
+    # from a folder that `cmake_args` names.
+    "../declared/copied.h": "#define COPIED {}\n",
+    "../declared/scripted.txt": "{}",
+    "../declared/searched.h": "#define SEARCHED {}\n",
+    "../far/led.h": "#define LED {}\n",
 }
 # These are absent at first, and 0 is printed.
 OPTIONAL = {
@@ -25,6 +30,9 @@ OPTIONAL = {
     "in/probed.h": "#define PROBED {}\n",
     "in/exists.txt": "{}",
     "in/more/globbed.c": "int globbed = {};\n",
+    "../declared/there.txt": "{}",
+    "../declared/more/gathered.c": "int gathered = {};\n",
+    "../declared/sought.h": "#define SOUGHT {}\n",
 }
 
 CMAKE = """
@@ -50,6 +58,18 @@ target_compile_options(llama PRIVATE "SHELL:-include '${in}/forced.h'")
 target_link_options(llama-app PRIVATE ${in}/linked.s)
 target_sources(ggml-cpu PRIVATE src/macro.c)
 target_include_directories(ggml-cpu PRIVATE ${in})
+"""
+OUTSIDE_CMAKE = """
+file(COPY "${out}/copied.h" DESTINATION "${CMAKE_CURRENT_BINARY_DIR}/copies")
+execute_process(COMMAND sh "${in}/script.sh" OUTPUT_VARIABLE SCRIPTED)
+set(THERE 0)
+if(EXISTS "${out}/there.txt")
+    file(READ "${out}/there.txt" THERE)
+endif()
+file(GLOB gathered "${out}/more/*.c")
+target_sources(llama-app PRIVATE ${gathered} src/outside.c)
+target_include_directories(llama-app PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/copies" "${out}" "${NAMED}/link")
+target_compile_definitions(llama-app PRIVATE SCRIPTED=${SCRIPTED} THERE=${THERE})
 """
 GGML_CMAKE = """
 add_custom_command(TARGET ggml-cpu POST_BUILD VERBATIM
@@ -81,6 +101,22 @@ void report(void) {
     printf("shadowed=%d\nprobed=%d\nexists=%d\nglobbed=%d\n", SHADOWED, PROBED, EXISTS, globbed);
 }
 """,
+    "src/outside.c": r"""
+#include <stdio.h>
+#include "copied.h"
+#include "searched.h"
+#include "led.h"
+#if __has_include("sought.h")
+#include "sought.h"
+#else
+#define SOUGHT 0
+#endif
+__attribute__((weak)) int gathered;
+__attribute__((constructor)) static void report(void) {
+    printf("copied=%d\nscripted=%d\nsearched=%d\nled=%d\n", COPIED, SCRIPTED, SEARCHED, LED);
+    printf("there=%d\ngathered=%d\nsought=%d\n", THERE, gathered, SOUGHT);
+}
+""",
     "src/incbin.c": r'__asm__(".data\n.globl incbin\nincbin: .incbin \"incbin.h\"\n.byte 0");',
     "src/assembled.c": r'__asm__(".data\n.globl assembled\nassembled:\n.include \"assembled.h\"");',
     "src/macro.c": '#define NAME "macro.h"\n'
@@ -93,14 +129,20 @@ void report(void) {
 
 
 def add_to(work):
+    """Returns the config that declares what it reads outside the source."""
     for name, text in (SOURCES | {name: text.format(1) for name, text in VALUES.items()}).items():
         files.write(work.source / name, text)
     point_alias(work, "first.h")
-    for name, text in (("CMakeLists.txt", CMAKE), ("ggml/CMakeLists.txt", GGML_CMAKE)):
+    declared, named = work.source.with_name("declared"), work.source.with_name("named")
+    files.write(work.source / "in/script.sh", f"cat '{declared}/scripted.txt'\n")
+    named.mkdir()
+    (named / "link").symlink_to("../far")
+    top = f'{CMAKE}set(out "{declared}")\n{OUTSIDE_CMAKE}'
+    for name, text in (("CMakeLists.txt", top), ("ggml/CMakeLists.txt", GGML_CMAKE)):
         with (work.source / name).open("a") as file:
             file.write(text)
     work.edit("app/main.c", "    return 0;", "    void report(void);\n    report();\n    return 0;")
-    return work
+    return {"inputs": declared, "cmake_args": {"NAMED": str(named)}}
 
 
 def write(work, name, number):
@@ -112,14 +154,18 @@ def point_alias(work, name):
     (work.source / "in/alias.h").symlink_to(name)
 
 
-def mutate(work, chance):
-    """One edit, addition, removal or renaming. Returns what it was."""
-    present = [name for name in OPTIONAL if (work.source / name).exists()]
-    kind = chance.choice(["edit", "edit", "add", "link", *(["remove", "rename"] if present else ["add"])])
+def mutate(work, chance, *, outside):
+    """One edit, addition, removal or renaming, within the source or outside it. Returns what it was."""
+    values, optional = (
+        [name for name in each if name.startswith("..") == outside] for each in (VALUES, OPTIONAL)
+    )
+    present = [name for name in optional if (work.source / name).exists()]
+    kinds = ["edit", "add", *(["remove", "rename"] if present else []), *([] if outside else ["link"])]
+    kind = chance.choice(kinds)
     if kind == "link":
         point_alias(work, name := chance.choice(["first.h", "second.h"]))
     elif kind in ("edit", "add"):
-        write(work, name := chance.choice(list(VALUES if kind == "edit" else OPTIONAL)), chance.randrange(99))
+        write(work, name := chance.choice(values if kind == "edit" else optional), chance.randrange(99))
     elif kind == "remove":
         (work.source / (name := chance.choice(present))).unlink()
     else:

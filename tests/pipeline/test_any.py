@@ -1,19 +1,20 @@
 """One binary for every CPU of its architecture."""
 
 import os
+import random
 import subprocess
 
 import pytest
-import yaml
 import zstandard
 
 from helpers import native
-from llamake.base import documents, files
+from llamake.base import files
 from llamake.matrix import host
 from llamake.presets import catalog
 from llamake.tooling.tools import Tools
 from machinery import need
-from workspace import AVX2, Workspace
+from pipeline import pieces
+from workspace import AVX2, Workspace, small_any
 
 ANY = "x86_64-linux-cpu-any"
 
@@ -56,10 +57,7 @@ def with_variants(work):
     with (work.source / "CMakeLists.txt").open("a") as file:
         file.write("target_sources(ggml-cpu PRIVATE ggml/variant.cpp)\n")
         file.write("target_sources(llama-app PRIVATE app/core.cpp)\n")
-    lattices = documents.read_yaml(catalog.LATTICE)
-    lattices["x86_64"]["any"], lattices["aarch64"]["any"] = "ylkkk", "mk"
-    files.write(path := work.source.with_name("lattice.yaml"), yaml.safe_dump(lattices, sort_keys=False))
-    return {"lattice": path}
+    return small_any(work.source.parent)
 
 
 def unpacked(work, preset):
@@ -112,13 +110,19 @@ def test_on_windows(tmp_path):
     work.edit(
         "CMakeLists.txt", "add_executable", 'set_property(TARGET ggml-cpu PROPERTY PREFIX "")\nadd_executable'
     )
-    work.run(preset, **with_variants(work))
+    pieces.add_to(work.source, list(pieces.SHARED), random.Random(1))
+    work.run(preset, single := "x86_64-windows-cpu-ylkkk", **with_variants(work))
     (tmp_path / "wine").mkdir()
     with native.wine(tmp_path / "wine") as wine:
         assert [used(*wine, unpacked(work, preset), cap=cap) for cap in ("ylkkk", "qkkkk")] == [
             "ylkkk",
             "kkkkk",
         ]
+        joined, alone = (subprocess.check_output([*wine, unpacked(work, each)]) for each in (preset, single))
+    assert set(joined.split()) >= {
+        line for line in alone.split() if line.partition(b"=")[0].decode() in pieces.SHARED
+    }
+    assert b"priorities=13457" in joined
 
 
 @pytest.mark.skipif(

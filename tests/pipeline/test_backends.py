@@ -97,9 +97,10 @@ def test_the_commands_of_a_metal_preset(catalog, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     given = {name: compiler(tmp_path / name) for name in ("cc", "cxx", "ccache", "ninja", "cmake")}
     parts = components.of(catalog.backends["metal"], catalog["aarch64-macos-metal-m5"])
-    builds = [cmake.Build(part, Tools(tmp_path / "cache", given), {}, {}) for part in parts]
-    core, cpu, metal = (set(build.configuring.described["command"]["cmake"]) for build in builds)
+    builds = [cmake.Build(part, Tools(tmp_path / "cache", given), {}, cmake.Sources()) for part in parts]
+    core, cpu, metal, overlay = (set(build.configuring.described["command"]["cmake"]) for build in builds)
     assert "-DCMAKE_OSX_DEPLOYMENT_TARGET=26.0" in core & cpu & metal
+    assert overlay == metal
     assert cpu - core == {"-DLLAMA_INSTALL_FLAGS=-mcpu=apple-m4"}
     assert metal - core == {"-DGGML_METAL=ON", "-DGGML_METAL_EMBED_LIBRARY=ON", "-DGGML_METAL_USE_BF16=ON"}
     assert str(given["cxx"]) in builds[0].configuring.files[settings.folder(builds[0].folder) / "c++"]

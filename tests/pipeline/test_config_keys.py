@@ -33,6 +33,7 @@ def built(tmp_path_factory):
     files.write(root / "a.patch", "--- /dev/null\n+++ b/NOTES\n@@ -0,0 +1 @@\n+notes\n")
     files.write(root / "ninja", f'#!/bin/sh\nexec "{Tools.default().path("ninja")}" "$@"\n', executable=True)
     files.write(root / "named.cmake", "")
+    files.write(root / "declared.h", "")
     files.write(root / "model.gguf", "")
     files.write_json(root / "baseline.json", EMPTY_REPORT)
     # The stand-in only has to own the target that shows that it took BoringSSL.
@@ -44,6 +45,7 @@ def built(tmp_path_factory):
         "cache": work.cache,
         "presets": BASELINE,
         "patches": root / "a.patch",
+        "inputs": root / "declared.h",
         "tools": {"ninja": root / "ninja"},
         "cmake_args": {"CMAKE_PROJECT_standin_INCLUDE": root / "named.cmake"},
         "tls": root / "ssl",
@@ -65,7 +67,7 @@ def due(work, given):
 
 
 CHANGES = {
-    "source": ({"url": "http://127.0.0.1/a.tgz", "sha256": "0" * 64}, {"source"}),
+    "source": ({"url": "http://127.0.0.1/a.tgz", "sha256": "0" * 64}, {"source", "component"}),
     "presets": (AVX2, {"smoke", "release"}),
     "products": (["llama", "sdk"], {"options", "smoke", "release"}),
     "version": ("b1", {"component", "release"}),
@@ -74,7 +76,8 @@ CHANGES = {
     "cublas": ("static", OF_THE_CATALOG),
     "skip_unbuildable": (True, set()),
     "patches": ([], {"source"}),
-    "cmake_args": ("-DA=1", {"options", "component", "release"}),
+    "inputs": ([], {"component", "link"}),
+    "cmake_args": ("-DA=1", {"options", "component", "link", "release"}),
     "accept_missing": ("rocwmma", {"source", "tls"}),
     "tls": (False, {"tls", "options", "component", "release"}),
     "ui": (True, {"options", "component", "release"}),
@@ -89,10 +92,11 @@ CHANGES = {
     "backends": (str(catalog.BACKENDS), OF_THE_CATALOG),
 }
 EDITS = {
-    "the source/src/model.c": {"source"},
+    "the source/src/model.c": {"source", "component"},
     "a.patch": {"source"},
+    "declared.h": {"component", "link"},
     "ninja": {"component", "release"},
-    "named.cmake": {"options", "component", "release"},
+    "named.cmake": {"options", "component", "link", "release"},
     "ssl/ssl.c": {"tls", "release"},
     "lattice.yaml": OF_THE_CATALOG,
     "backends.yaml": OF_THE_CATALOG,

@@ -6,7 +6,7 @@ import tarfile
 import pytest
 
 from audit.workshop import Workshop, failure, passes, telling
-from llamake.base import layout
+from llamake.base import files, layout
 from llamake.compiling import settings
 from llamake.tooling.tools import Tools
 from workspace import BASELINE
@@ -49,7 +49,7 @@ def ggml_cpu(work, code):
     name = f"ggml-cpu-x86_64-linux-musl-{code}"
     work.run(archive := f"build/components/{name}.tar")
     with tarfile.open(work.folder / archive) as tar:
-        (library,) = (tar.extractfile(member).read() for member in tar if member.isfile())
+        (library,) = (tar.extractfile(member).read() for member in tar if member.name.endswith(".a"))
     return work.steps[f"component/{name}"]["counts"], library
 
 
@@ -72,6 +72,20 @@ def test_presets_share_a_file_that_tests_none_of_their_differences(work):
     work.edit("ggml/src/ggml-cpu/dot.c", "#ifdef __AVX2__\n", f"{mark}#ifdef __AVX2__\n")
     counts, library = ggml_cpu(work, AVX_VNNI)
     assert counts == {"compiled": 1, "reused": 1} and b"a dot for VNNI" in library
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        '#define NAME "kernels/hidden.h"\n#include NAME\n#ifdef HAS_VNNI',
+        "#define HAS(feature) __AVX##feature##__\n#if HAS(VNNI)",
+    ],
+)
+def test_a_file_gets_the_flags_however_it_tests_them(work, test):
+    files.write(work.source / "include/kernels/hidden.h", "#ifdef __AVXVNNI__\n#define HAS_VNNI\n#endif\n")
+    mark = f'{test}\nconst char mark[] = "a dot for VNNI";\n#endif\n'
+    work.edit("ggml/src/ggml-cpu/dot.c", "#ifdef __AVX2__\n", f"{mark}#ifdef __AVX2__\n")
+    assert b"a dot for VNNI" in ggml_cpu(work, AVX_VNNI)[1]
 
 
 def test_a_kernel_for_vnni_also_gets_the_vbmi_that_it_does_not_test(work):

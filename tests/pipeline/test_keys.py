@@ -1,41 +1,45 @@
 """No stale result and no needless one, however a build reads a file."""
 
-import os
 import random
 import shutil
 from pathlib import Path
 
+import pytest
+
 from llamake.base import files, layout, trees
 from machinery import git
 from pipeline import readers
-from workspace import BASELINE, CORE, CPU, VULKAN, Workspace, copy_of_llamake
-
-ROUNDS = int(os.environ.get("LLAMAKE_TEST_ROUNDS", "3"))
+from workspace import BASELINE, CORE, CPU, ROUNDS, VULKAN, Workspace, copy_of_llamake
 
 
 def test_each_way_of_reading_a_file_is_followed(work):
-    readers.add_to(work).run("build")
-    expected = work.says()
+    given = readers.add_to(work)
+    expected = work.build_in_process(**given)
     assert {expected[Path(name).stem] for name in readers.VALUES} == {"1"}
     for name in (*readers.VALUES, *readers.OPTIONAL):
         readers.write(work, name, 7)
         expected[Path(name).stem] = "7"
-        assert work.relink(CPU if Path(name).stem in ("macro", "afterwards") else CORE) == expected, name
+        assert work.build_in_process(**given) == expected, name
     readers.point_alias(work, "second.h")
-    (work.source / "src/shadowed.h").unlink()
-    assert work.relink(CORE) == expected | {"alias": "2", "shadowed": "0"}
+    for name in ("src/shadowed.h", "../declared/sought.h"):
+        (work.source / name).unlink()
+    assert work.build_in_process(**given) == expected | {"alias": "2", "shadowed": "0", "sought": "0"}
 
 
-def test_a_warm_build_has_the_bytes_of_an_empty_cache_after_any_mutation(work, tmp_path):
-    readers.add_to(work).run("build")
-    chance = random.Random(15)
-    for _ in range(ROUNDS):
-        mutation = readers.mutate(work, chance)
-        work.run("build")
+@pytest.mark.parametrize("confined", [True, False])
+def test_a_warm_build_has_the_bytes_of_an_empty_cache_after_any_mutation(work, tmp_path, confined):
+    given = readers.add_to(work)
+    readers.write(work, "../declared/there.txt", 5)
+    work.run("audit", confined=confined, **given)
+    chance = random.Random(15 + confined)
+    for number in range(ROUNDS):
+        # One side at a time, so that a change on one cannot hide a missed change on the other.
+        mutation = readers.mutate(work, chance, outside=number % 3 != 1)
+        work.run("audit", confined=confined, **given)
         cold = Workspace.under(tmp_path / "cold")
-        cold.run("build", source=work.source)
-        assert cold.steps[CORE]["counts"]["reused"] == 0
-        assert work.packed().read_bytes() == cold.packed().read_bytes(), mutation
+        cold.build_in_process(source=work.source, **given)
+        ours, theirs = (each.folder / layout.linked(BASELINE) for each in (work, cold))
+        assert ours.read_bytes() == theirs.read_bytes(), mutation
         shutil.rmtree(tmp_path / "cold")
 
 
@@ -71,6 +75,8 @@ def test_an_option_is_named_alone_and_the_files_that_it_names_are_followed(work,
     files.write(outer, 'file(READ "${CMAKE_CURRENT_LIST_DIR}/inner.txt" GREETING)')
     files.write(inner, "one")
     options = {"cmake_args": {"CMAKE_PROJECT_standin_INCLUDE": outer}}
+    assert f"{inner}, which is outside the source" in work.fail("build", **options)
+    options["inputs"] = inner
     assert "warning" not in work.run("build", **options)
     files.write(inner, "two")
     work.run("build", **options)

@@ -7,18 +7,16 @@ import subprocess
 from pathlib import Path
 
 import pytest
-import yaml
 
 from llamake.audit import formats, rules, verdict
 from llamake.backends.cuda import Cuda
-from llamake.base import documents, files, layout, trees
+from llamake.base import files, layout, trees
 from llamake.base.errors import LlamakeError
 from llamake.packed import unpacking
-from llamake.presets.catalog import LATTICE
 from llamake.release import manifest
 from llamake.tooling.tools import Tools
 from machinery import need, needs_cuda
-from workspace import BASELINE, CORE, Workspace
+from workspace import BASELINE, CORE, Workspace, small_any
 
 ANY, GNU = "x86_64-linux-cpu-any", "x86_64-linux-gnu.2.28"
 USER = '#include <stdio.h>\n#include "llama.h"\nint main(void) { return puts(cpu_level()) < 0; }\n'
@@ -41,10 +39,7 @@ def workspace(folder, triples=("x86_64-linux-musl", GNU)):
         ("include/llama.h", (work.source / "api.h").read_text()),
     ):
         files.write(work.source / name, (work.source / name).read_text() + more)
-    lattice = documents.read_yaml(LATTICE)
-    lattice["x86_64"]["any"], lattice["aarch64"]["any"] = ["ylkkk"], ["kk"]
-    files.write(folder / "lattice.yaml", yaml.safe_dump(lattice, sort_keys=False))
-    return work, {"lattice": folder / "lattice.yaml"}
+    return work, small_any(folder)
 
 
 def unpacked(work, preset, folder):

@@ -42,6 +42,7 @@ FETCHED = BUILD / "fetched.json"
 REMOTE = BUILD / "remote"
 PACKED_SHADERS = BUILD / "shaders" / "modules.zst"
 KERNELS = OUTPUT / "smoke"
+RUNTIMES = BUILD / "runtime"
 SCRATCH_PREFIX = "scratch-"
 
 
@@ -66,12 +67,12 @@ def tools_stamp(env: str) -> Path:
 
 def runtime(triple: str, language: str) -> Path:
     """The folder of zig's cache, with its runtime libraries. `language` is `c` or `cxx`."""
-    return BUILD / "runtime" / f"{triple}-{language}"
+    return RUNTIMES / f"{triple}-{language}"
 
 
 def runtime_stamp(triple: str, language: str) -> Path:
     """What rules depend on, since zig writes to the folder."""
-    return BUILD / "runtime" / f"{triple}-{language}.json"
+    return RUNTIMES / f"{triple}-{language}.json"
 
 
 def linked(preset: str) -> Path:
@@ -82,6 +83,11 @@ def linked(preset: str) -> Path:
 def symbols(preset: str) -> Path:
     """The symbols of that binary, which stay outside the release tree."""
     return BUILD / "linked" / preset / "symbols"
+
+
+def changes(preset: str) -> Path:
+    """Which of llamake's changes to the source are in that binary."""
+    return BUILD / "linked" / preset / "changes.json"
 
 
 def audit_verdict(preset: str) -> Path:

@@ -8,10 +8,12 @@ import signal
 import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import IO
 
 from llamake.base import secrets
+from llamake.base.confinement import Confinement
 from llamake.base.errors import LlamakeError
 
 log = logging.getLogger(__name__)
@@ -60,6 +62,7 @@ def run(
     watch: Callable[[str], None] | None = None,
     stdout: IO[bytes] | None = None,
     remedy: str = "",
+    confinement: Confinement | None = None,
 ) -> str:
     """Run a tool and return all that it printed. `watch` sees each line as it comes.
 
@@ -68,7 +71,8 @@ def run(
     """
     log.debug("$ %s", shlex.join(secrets.public(str(word)) for word in command))
     lines = []
-    with subprocess.Popen(
+    launch = partial(
+        subprocess.Popen[str],
         command,
         cwd=cwd,
         env=environment(env),
@@ -78,7 +82,8 @@ def run(
         encoding="utf-8",
         errors="replace",
         umask=0o022,
-    ) as child:
+    )
+    with confinement.start(launch) if confinement else launch() as child:
         for line in child.stdout or child.stderr or ():
             lines.append(line)
             if watch:

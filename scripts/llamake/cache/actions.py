@@ -4,10 +4,9 @@ The data is the step's key. So whatever decides the result must be in it, and th
 from it.
 """
 
-import json
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
@@ -15,11 +14,6 @@ from typing import Any
 
 from llamake.base import files, layout, process, trees
 from llamake.cache.store import Store
-
-MAX_READ_LISTS = 16
-
-Reads = dict[str, str | None]
-"""The hash of each file that a step turned out to read, by its marked path. None if it was absent."""
 
 
 class Places:
@@ -89,11 +83,6 @@ class Result:
     cached: bool
     cpu_s: float = 0
     """What it cost to make, now or when it was stored."""
-    reads: Reads = field(default_factory=dict)
-
-
-class Unseen(Exception):
-    """Raised by work that has written its outputs, but cannot tell all that it read. It is not stored."""
 
 
 class Runner:
@@ -110,55 +99,25 @@ class Runner:
         self,
         action: Action,
         outputs: Mapping[str, Path],
-        work: Callable[[], Iterable[Path] | None],
+        work: Callable[[], None],
         *,
-        content: Callable[[Path], str | None] | None = None,
         clock: Callable[[], float] | None = None,
     ) -> Result:
         """Restore the outputs, or else call `work`, which writes them, and store them.
 
-        With `content`, the work returns further files that it read, and their hashes enter the key too.
         `clock` measures the cost, where other threads are at work meanwhile.
         """
-
-        def hashed(names: Iterable[str]) -> Reads:
-            return {name: content(Path(action.places.filled(name))) for name in names} if content else {}
-
-        earlier: list[list[str]] = []
-        for reads in (
-            () if self._fresh else map(hashed, self._read_lists(action, earlier) if content else [[]])
-        ):
-            if entry := self.store.restore(_key(action, reads), outputs):
-                self.saved_s += entry.cpu_s
-                return Result(True, entry.cpu_s, reads)
+        if not self._fresh and (entry := self.store.restore(action.key, outputs)):
+            self.saved_s += entry.cpu_s
+            return Result(True, entry.cpu_s)
         # The cost includes that of any part which the work takes from the store.
         clock = clock or (lambda: process.cpu_seconds() + self.saved_s)
         start = clock()
-        try:
-            names = sorted({action.places.marked(path) for path in work() or ()})
-        except Unseen:
-            return Result(False, clock() - start)
-        result = Result(False, clock() - start, hashed(names))
+        work()
+        result = Result(False, clock() - start)
         self._guard()
-        self.store.save(_key(action, result.reads), outputs, result.cpu_s)
-        if content:
-            lists = [names, *(other for other in earlier if other != names)][:MAX_READ_LISTS]
-            self.store.save(_key(action, "reads"), {"lists": json.dumps(lists).encode()})
+        self.store.save(action.key, outputs, result.cpu_s)
         return result
-
-    def _read_lists(self, action: Action, seen: list[list[str]]) -> Iterator[list[str]]:
-        """The sets of files that this action has been seen to read, the latest first. Each joins `seen`.
-
-        They only say which keys to try. So losing one, as when two runs write at once, costs time alone.
-        """
-        for text, _ in self.store.versions(_key(action, "reads")):
-            for names in (names for names in json.loads(text) if names not in seen):
-                seen.append(names)
-                yield names
-
-
-def _key(action: Action, reads: Reads | str) -> str:
-    return files.data_digest([action.key, reads]) if reads else action.key
 
 
 @cache

@@ -145,19 +145,13 @@ class Store:
 
     def load(self, key: str) -> tuple[bytes, Entry] | None:
         """The bytes of a result with one output."""
-        return next(self.versions(key), None)
-
-    def versions(self, key: str) -> Iterator[tuple[bytes, Entry]]:
-        """The same for a key whose result changes: this store's, and then the server's."""
         for _ in self._places(key):
-            found = None
             with self._checking(key):
                 if entry := self.entry(key):
                     (name,) = entry.objects.values()
                     self.copy_object(name, content := io.BytesIO())
-                    found = content.getvalue(), entry
-            if found:
-                yield found
+                    return content.getvalue(), entry
+        return None
 
     def _places(self, key: str) -> Iterator[None]:
         """Yields once for what is here, and again if the server's result has been brought here."""

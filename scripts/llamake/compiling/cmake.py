@@ -3,15 +3,19 @@
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from llamake.base import files, layout, process, secrets, trees
+from llamake.base import confinement, files, layout, process, secrets, trees
 from llamake.base.progress import Progress
 from llamake.cache import actions
 from llamake.cache.actions import Action
 from llamake.cache.store import CCACHE, make_shared, writing_to
 from llamake.compiling import reads, settings
+from llamake.compiling.boundary import Boundary
 from llamake.compiling.ninja import Graph
+from llamake.compiling.recipe import Fingerprint
+from llamake.compiling.trace import Trace
 from llamake.presets.components import Component
 from llamake.tooling.tools import Tools
 
@@ -20,35 +24,41 @@ _NO_INPUTS = ("CMakeFiles", "cmake_install.cmake", ".ninja_log", ".ninja_deps", 
 """What CMake, Ninja, zig and ccache keep in the folder for themselves."""
 
 
-class Build:
-    def __init__(
-        self,
-        part: Component,
-        tools: Tools,
-        variables: Mapping[str, str],
-        inputs: Mapping[str, object],
-        names: object = None,
-    ) -> None:
-        """`inputs` has the hashes of all that configuring could read.
+@dataclass(frozen=True)
+class Sources:
+    """All that a build is given to read, apart from its tools."""
 
-        `names` stands for the names of those files, which decide what an `#include` finds.
-        """
+    paths: list[Path] = field(default_factory=list)
+    hashes: Mapping[str, object] = field(default_factory=dict)
+    """Of all that lies at those paths."""
+    names: str = ""
+    """Stands for the names of those files, which decide what an `#include` finds."""
+    original: Path | None = None
+    """The folder of which `build/source` is a copy, if the source is a folder."""
+
+
+class Build:
+    def __init__(self, part: Component, tools: Tools, variables: Mapping[str, str], sources: Sources) -> None:
         self.part = part
         self.tools = tools
         self.folder = layout.scratch()
         self.graph = Graph(tools.path("ninja"), self.folder)
-        self._names = names
+        self._names = sources.names
+        self._trace = Trace()
         self.temporary = self.folder / "llamake-temp"
+        self._tool_paths = tools.readable(["ccache", *part.tools])
+        self.boundary = Boundary([self.folder, *sources.paths, *self._tool_paths], sources.original)
         located = tools.places(["ccache", *part.tools])
         # CMakeLists.txt also spells each tool's folder as a way from the build folder.
         ways = {f"way to {name}": Path(os.path.relpath(path, self.folder)) for name, path in located.items()}
         self.places = settings.places(self.folder, located | ways)
+        self._settings = settings.of_build(
+            self.folder, part.backend, part.preset, tools, variables, library=part.has_backend
+        )
         self.configuring = Action(
             "configure",
             commands={"cmake": self._configure_command()},
-            files=settings.of_build(
-                self.folder, part.backend, part.preset, tools, variables, library=part.has_backend
-            ),
+            files=self._settings,
             environment={"TMPDIR": str(self.temporary)},
             tools=tools.identities(part.tools),
             inputs={
@@ -57,19 +67,24 @@ class Build:
                 "option": self.places.marked(variables),
                 # Which files to build and to keep is llamake's own work.
                 "code": actions.own_code(),
-                **inputs,
+                # A script that may read undeclared files can give another result than one that may not.
+                "confinement": confinement.is_available(),
+                **sources.hashes,
             },
             places=self.places,
         )
 
     def _configure_command(self) -> list[str | Path]:
-        launchers = (f"CMAKE_{name}_COMPILER_LAUNCHER" for name in ("C", "CXX", "CUDA", "HIP"))
+        launchers = (f"CMAKE_{name}_COMPILER_LAUNCHER" for name in ("C", "CXX", "HIP"))
+        # ccache is told of nvcc for CUDA files alone, so that a backend shares the other files with the core.
+        with_nvcc = f"CCACHE_COMPILERCHECK={self._compiler_check(self.part.compiler_tools)}"
         variables = {
             "LLAMAKE_SETTINGS": settings.file(self.folder),
             "CMAKE_TOOLCHAIN_FILE": layout.TOOLCHAINS / self.part.toolchain_file,
             # Or else Ninja would configure for ever where a file's time is ahead of this machine's clock.
             "CMAKE_SUPPRESS_REGENERATION": "ON",
             **dict.fromkeys(launchers, self.tools.path("ccache")),
+            "CMAKE_CUDA_COMPILER_LAUNCHER": f"env;{with_nvcc};{self.tools.path('ccache')}",
             **self.part.variables,
         }
         return [
@@ -78,53 +93,144 @@ class Build:
             *("--trace-expand", "--trace-format=json-v1", f"--trace-redirect={self.temporary / 'trace'}"),
         ]
 
-    def configure(self) -> str:
-        """Returns what CMake printed."""
+    def configure(self, **variables: str) -> str:
+        """Returns what CMake printed. `variables` are for configuring again after a first build."""
         self.configuring.prepare()
-        self.temporary.mkdir()
-        return self.configuring.call("cmake", f"configuring {self.part.name}", self._ccache_environment())
+        self.temporary.mkdir(exist_ok=True)
+        self.graph.forget()
+        command = [
+            *self.configuring.commands["cmake"],
+            *(f"-D{name}={text}" for name, text in variables.items()),
+        ]
+        try:
+            return self._run(command, f"configuring {self.part.name}")
+        finally:
+            # Also after a failure, which an undeclared path or a download is likely to have caused.
+            self._check_trace()
 
-    def configure_reads(self) -> set[Path]:
-        return reads.traced(self.temporary / "trace", self.folder)
+    def _check_trace(self) -> None:
+        if not (trace := self.temporary / "trace").exists():
+            return
+        ours = [layout.TOOLCHAINS, layout.WORKFLOW / "CMakeLists.txt", layout.WORKFLOW / "scripts"]
+        # CMake's modules write files of their own into CMakeFiles, such as the trials of a compiler.
+        ours += [settings.folder(self.folder), self.folder / "CMakeFiles", *self._tool_paths]
+        beginnings, source = tuple(map(str, ours)), str(layout.SOURCE.absolute())
+        self._trace = Trace.read(
+            trace, self.places, lambda name: name.startswith(beginnings) and not name.startswith(source)
+        )
+        self._trace.check_downloads([])
+        self.boundary.check(self._trace.paths, "the source's CMake")
 
-    def unpinned(self, paths: Iterable[Path]) -> set[Path]:
-        """Less the files of tools, for which the tools' identities stand.
-
-        A compiled file from the remote cache lists the headers in the cache of the user who made it.
-        """
-        programs, pinned = set(self.tools.overrides.values()), self.tools.folder_names(self.part.tools)
-        own = (path for path in paths if not path.is_relative_to(self.tools.folder) and path not in programs)
-        return {path for path in own if pinned.isdisjoint(path.parts)}
-
-    def lasting(self, paths: Iterable[Path]) -> set[Path]:
-        """Less those, and less the files of this folder."""
-        return {path for path in self.unpinned(paths) if not path.is_relative_to(self.folder)}
+    def check_commands(self, commands: list[list[str]]) -> None:
+        self._trace.check_downloads(commands)
+        # Many sources name include folders under CMAKE_SOURCE_DIR, which is llamake's folder, in vain.
+        unneeded = f"-I{layout.WORKFLOW}/"
+        needed = (
+            [word for word in words if not word.startswith(unneeded) or str(layout.BUILD.absolute()) in word]
+            for words in commands
+        )
+        self.boundary.check(reads.of_commands(needed, self.folder, self.places), "a command of the build")
 
     def compile(self, targets: Sequence[str], threads: int, **variables: str) -> None:
-        progress = Progress(self.part.name, "files")
+        if targets:
+            command = [str(self.tools.path("ninja")), f"-j{threads}", *targets]
+            self._run(command, f"compiling {self.part.name}", variables)
+
+    def _run(
+        self, command: Sequence[str | Path], what: str, variables: Mapping[str, str] | None = None
+    ) -> str:
+        progress, lines = Progress(self.part.name, "files"), []
 
         def watch(line: str) -> None:
+            lines.append(line)
             process.log.debug("%s", secrets.public(line.rstrip()))
             if status := _STATUS.match(line):
                 progress.show(int(status[1]), int(status[2]))
 
-        if targets:
-            process.run(
-                [self.tools.path("ninja"), f"-j{threads}", *targets],
-                f"compiling {self.part.name}",
-                cwd=self.folder,
-                env={**self._ccache_environment(), **self.configuring.environment, **variables},
-                watch=watch,
+        environment = {**self._ccache_environment(), **self.configuring.environment, **(variables or {})}
+        confined = self.boundary.confinement(self.tools.cache / CCACHE, layout.RUNTIMES)
+        try:
+            return process.run(
+                command, what, cwd=self.folder, env=environment, watch=watch, confinement=confined
             )
+        finally:
+            self.boundary.check_denials(lines, "the source's build")
+
+    def compiled_from(self) -> set[Path]:
+        """The files that the compilers have read, less those of tools."""
+        return self._without_tools({name for names in self.graph.included().values() for name in names})
+
+    def remove_objects_that_read(self, paths: set[Path]) -> None:
+        last_names = {path.name for path in paths}
+        for output, names in self.graph.included().items():
+            if any(name.rpartition("/")[2] in last_names for name in names):
+                (self.folder / output).unlink(missing_ok=True)
+
+    def _without_tools(self, names: Iterable[str]) -> set[Path]:
+        # A compiled file from the remote cache lists the headers in the cache of the user who made it.
+        pinned = self.tools.folder_names(self.part.tools)
+        paths = (reads.located(name, self.folder) for name in names if pinned.isdisjoint(name.split("/")))
+        return {
+            path for path in paths if path.is_file() and not any(map(path.is_relative_to, self._tool_paths))
+        }
+
+    def has_withheld_kernel_flags_wrongly(self) -> bool:
+        """Whether a file that tests a feature was compiled without its flag.
+
+        toolchains/features.cmake must guess which headers a file includes. Only the compiler knows.
+        """
+        if not (withheld := self.told("withheld").splitlines()):
+            return False
+        flag, pattern = withheld
+        without = (
+            names for output, names in self.graph.included().items() if flag not in self.graph.command(output)
+        )
+        paths = self._without_tools({name for names in without for name in names})
+        return any(re.search(pattern.encode(), path.read_bytes()) for path in paths)
+
+    def fingerprint(self, target: str) -> Fingerprint:
+        """How this configuration would build a target."""
+        commands = self.graph.commands([target])
+        folders = {self.folder / word[2:] for words in commands for word in words if word.startswith("-I")}
+        others = ([word for word in words if not word.startswith("-I")] for words in commands)
+        macros = {word for words in commands for word in words if word.startswith("-D")}
+        named = {*reads.of_commands(others, self.folder, self.places)}
+        named.update(reads.of_script(macros, self.folder, self.places))
+        digest = files.data_digest([self.places.marked(commands), self._hashes_of_generated(named)])
+        return Fingerprint(digest, self._hashes_of_generated(folders))
+
+    def _hashes_of_generated(self, paths: Iterable[Path]) -> dict[str, str]:
+        """Of the files in the build folder that lie at these paths or below them."""
+        places = (Path(os.path.normpath(path)) for path in paths)
+        own = settings.folder(self.folder)
+        within = (
+            place for place in places if place.is_relative_to(self.folder) and not place.is_relative_to(own)
+        )
+        return {
+            path.relative_to(self.folder).as_posix(): files.data_digest(
+                # A generated file may name folders, as a unity file does.
+                self.places.marked(os.fsdecode(path.read_bytes()))
+            )
+            for path in sorted({path for place in within for path in self._generated(place)})
+        }
+
+    def _generated(self, place: Path) -> list[Path]:
+        """The files at a path of the build folder, or below it."""
+        found = trees.walk(place, lambda path: path.name in _NO_INPUTS) if place.is_dir() else [("", place)]
+        return [path for _, path in found if path.is_file()]
+
+    def changes(self) -> dict[str, str]:
+        """What toolchains/changes.cmake wrote down."""
+        return dict(line.split("\t", 1) for line in self.told("changes").splitlines())
 
     def told(self, name: str) -> str:
-        """What CMakeLists.txt wrote down: the files `program` and `core` of two links, or all `programs`."""
+        """What CMakeLists.txt wrote down under a name, such as the path of the `program` that it links."""
         return (settings.folder(self.folder) / f"{name}.txt").read_text()
 
     def names(self) -> str:
         """Stands for the name of every file that a compiler could find, those generated so far included."""
-        generated = trees.walk(self.folder, lambda path: path.name in _NO_INPUTS)
-        return files.data_digest([self._names, [name for name, _ in generated]])
+        generated = [path.relative_to(self.folder).as_posix() for path in self._generated(self.folder)]
+        return files.data_digest([self._names, generated])
 
     def counts(self) -> dict[str, int]:
         """How many files were compiled, and how many ccache had."""
@@ -135,17 +241,16 @@ class Build:
         reused = sum(any(word.endswith("_cache_hit") for word in call) for call in calls)
         return {"compiled": len(calls) - reused, "reused": reused}
 
+    def _compiler_check(self, tools: Iterable[str]) -> str:
+        """ccache sees only our scripts, so it is told what stands behind them."""
+        scripts = [self._settings[settings.folder(self.folder) / name] for name in ("cc", "c++")]
+        compiler = [self.places.marked(scripts), self.tools.identities(tools), process.passed_environment()]
+        return f"string:{files.data_digest(compiler)}"
+
     def _ccache_environment(self) -> dict[str, str]:
         cache = self.tools.cache
         with writing_to(cache):
             make_shared(cache, cache / CCACHE)
-        # ccache sees only our scripts, so it is told what stands behind them.
-        scripts = [self.configuring.files[settings.folder(self.folder) / name] for name in ("cc", "c++")]
-        compiler = [
-            self.places.marked(scripts),
-            self.tools.identities(self.part.compiler_tools),
-            process.passed_environment(),
-        ]
         return {
             "CCACHE_DIR": str(cache / CCACHE),
             "CCACHE_CONFIGPATH": os.devnull,
@@ -161,7 +266,7 @@ class Build:
             "CCACHE_IGNOREOPTIONS": '-Xcompiler="-ffile-prefix-map=*',
             # A tool's identity stands for its headers, so a result serves a cache at any other path too.
             "CCACHE_IGNOREHEADERS": str(self.tools.folder),
-            "CCACHE_COMPILERCHECK": f"string:{files.data_digest(compiler)}",
+            "CCACHE_COMPILERCHECK": self._compiler_check(self.part.target.tools),
             "CCACHE_MAXSIZE": "0",
             "CCACHE_UMASK": f"{~cache.stat().st_mode & 0o777:03o}",
         }

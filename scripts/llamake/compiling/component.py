@@ -1,146 +1,141 @@
-"""Makes a component, or finds it in the store by either of two keys.
+"""Makes a component, or finds it in the store.
 
-The first key holds the whole source, so a hit costs next to nothing. After any edit it misses, and CMake
-configures again and runs the source's generators: no key could tell what those read. The second key holds
-the compile commands that result, and the files that the compilers read.
+Its key holds the whole source and all that config declares, so a hit costs next to nothing. After any edit it
+misses. CMake then configures again, and ccache compiles only the files that changed.
 """
 
-import os
-import time
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from llamake.base import archives, files, layout, process, trees
-from llamake.base.digests import Digests
-from llamake.base.errors import LlamakeError
-from llamake.cache.actions import Action, Result, Runner, Unseen
-from llamake.compiling import link, reads, sdk, settings, sharing
+from llamake.base import archives, files, process, trees
+from llamake.cache.actions import Result, Runner
+from llamake.compiling import reads, sdk, settings, sharing
 from llamake.compiling.cmake import Build
+from llamake.compiling.recipe import Fingerprint, Recipe
 from llamake.presets.components import Kind
+
+_KERNEL_OBJECT = ".cu.o"
 
 
 @dataclass
 class Maker:
     build: Build
     runner: Runner
-    digests: Digests
-    known: list[Path]
-    """Every file of the source, and of what is added to it."""
     threads: int
 
     counts: dict[str, int] = field(default_factory=dict)
     compile_s: float = 0
     durations: list[float] = field(default_factory=list)
-    _start: float = field(default_factory=time.time)
-    _second: Result | None = None
-    _read: set[Path] = field(default_factory=set)
+    compiled_from: set[Path] = field(default_factory=set)
+    """The files that the compilers read, for a summary that names the one which changed."""
 
     def make(self) -> Result:
-        """Write the component's archive. It counts as cached if either key was found."""
-        outputs = {"archive": self.build.part.archive}
-        first = self.runner.run(self.build.configuring, outputs, self._configure, content=self._content)
-        return Result(self._second.cached, self._second.cpu_s, first.reads) if self._second else first
+        """Write the component's archive. It counts as cached if no file went through a compiler."""
+        build, archive = self.build, self.build.part.archive
+        result = self.runner.run(build.configuring, {"archive": archive}, self._build)
+        build.boundary.check_absent(Recipe.of(archive).absent, "the source's build")
+        return Result(not self.counts.get("compiled"), result.cpu_s if result.cached else 0)
 
-    def _configure(self) -> set[Path]:
+    def _build(self) -> None:
         build, part, folder = self.build, self.build.part, self.build.folder
         with files.scratch(folder):
             build.configure()
             program = build.told("program")
-            linked, command = build.graph.direct_inputs(program), build.graph.command(program)
+            command = build.graph.command(program)
             # What exists before anything is built came from configuring, as the stub of a loader does.
+            linked = build.graph.direct_inputs(program)
             given = {path for path in reads.named_in([*linked, *command], folder) if self._is_generated(path)}
-            in_core = build.graph.direct_inputs(build.told("core")) if part.kind is Kind.PRODUCT else []
-            targets = [name for name in linked if folder / name not in given and part.owns(name)]
-            targets = [name for name in targets if name not in in_core]
+            linked = [name for name in linked if folder / name not in given]
+            is_compared = part.kind in (Kind.CORE, Kind.OVERLAY, Kind.PRODUCT)
+            fingerprints = {name: build.fingerprint(name) for name in linked if is_compared}
+            targets = self._share_of(linked, fingerprints)
             split = {name: build.graph.direct_inputs(name) for name in targets} if part.shards > 1 else {}
             if split:
                 targets = [name for objects in split.values() for name in objects]
                 if part.kind is Kind.DEVICE:
-                    targets = [name for name in targets if name.endswith(".cu.o")]
+                    targets = [name for name in targets if name.endswith(_KERNEL_OBJECT)]
                 targets = targets[part.shard :: part.shards]
             if part.kind is Kind.PRODUCT and part.preset.product.is_library:
                 targets.append(build.told("trial"))
                 given.update(path for _, path in trees.walk(folder / sdk.FOLDER))
-            self._provide(targets)
-            members = {folder / name for name in targets} | (set() if part.kind is Kind.DEVICE else given)
-            if part.kind not in (Kind.CPU, Kind.DEVICE):
-                tools, programs = sorted(part.compiler_tools), build.told("programs").split()
-                recipe = link.Recipe(program, build.places.marked(command), split, tools, programs)
-                members.add(recipe.write(folder))
+            build.check_commands([command, *build.graph.commands(targets)])
+            included_names = self._compile(targets)
+            included_names.update(Recipe.of(part.base.archive).included_names if part.base else ())
+            recipe = Recipe(
+                program,
+                build.places.marked(command),
+                sorted(part.compiler_tools),
+                build.told("programs").split(),
+                build.changes(),
+                build.told("version"),
+                sorted(build.boundary.absent),
+                {} if part.kind is Kind.DEVICE else split,
+                fingerprints,
+                sorted(included_names),
+                self._kernel_macros(),
+            )
+            members = {folder / name for name in targets if not self._is_in_base(name)}
+            members |= {recipe.write(folder), *(() if part.kind is Kind.DEVICE else given)}
             archives.pack({path.relative_to(folder).as_posix(): path for path in members}, part.archive)
             self.counts = build.counts()
-            return build.lasting(self._read | build.configure_reads())
 
-    def _provide(self, targets: list[str]) -> None:
-        """Bring the targets into the folder, by the second key."""
-        build, graph = self.build, self.build.graph
-        generated = graph.generated(targets)
-        build.compile(generated, self.threads)
-        commands = graph.commands(targets)
-        action = Action(
-            "compile",
-            commands={"ninja": targets} | {str(index): words for index, words in enumerate(commands)},
-            environment=build.configuring.environment,
-            tools=build.configuring.tools,
-            inputs={"names": build.names()},
-            places=build.places,
-        )
+    def _share_of(self, linked: list[str], fingerprints: dict[str, Fingerprint]) -> list[str]:
+        """Those inputs of the link that this component builds."""
+        part = self.build.part
+        owned = list(filter(part.owns, linked))
+        if part.base:
+            # ccache then finds each file of these whose preprocessed text and options are those of the base.
+            base = Recipe.of(part.base.archive)
+            names = set(base.included_names)
+            return [
+                name for name in owned if not fingerprints[name].matches(base.fingerprints.get(name), names)
+            ]
+        if part.kind is Kind.PRODUCT:
+            in_core = self.build.graph.direct_inputs(self.build.told("core"))
+            return [name for name in owned if name not in in_core]
+        return owned
 
-        def work() -> set[Path]:
-            before = {path for _, path in trees.walk(build.folder)}
-            start = process.cpu_seconds()
-            identity = [build.part.name, build.configuring.tools]
-            with sharing.compiled_files(self.runner.store, identity, build.temporary) as variables:
+    def _is_in_base(self, name: str) -> bool:
+        part = self.build.part
+        if not (part.kind is Kind.OVERLAY and part.base):
+            return False
+        return archives.read(part.base.archive, name) == (self.build.folder / name).read_bytes()
+
+    def _compile(self, targets: list[str]) -> set[str]:
+        """Returns the last part of the name of each file that a compiler read or looked for."""
+        build, start = self.build, process.cpu_seconds()
+        # The names of the generated files must be known before the first compile.
+        build.compile(build.graph.generated(targets), self.threads)
+        with sharing.compiled_files(self.runner.store, build) as variables:
+            build.compile(targets, self.threads, **variables)
+            if build.has_withheld_kernel_flags_wrongly():
+                build.configure(LLAMAKE_KERNEL_FLAGS_FOR_ALL="ON")
                 build.compile(targets, self.threads, **variables)
-            self.compile_s, self.durations = process.cpu_seconds() - start, graph.durations()
-            names = {*generated, *graph.inputs(targets), *graph.included()}
-            compiled = self._inputs((reads.located(name, build.folder) for name in names), before)
-            named = reads.named_in((word for words in commands for word in words), build.folder)
-            embedded = reads.embedded(compiled, [*self.known, *before])
-            self._read = compiled | self._inputs(named, before) | embedded.files
-            if embedded.misleads_ccache:
-                graph.clean()
-                build.compile(targets, self.threads, CCACHE_RECACHE="1")
-            generators = graph.commands(generated)
-            if not embedded.is_whole or any(
-                _hides_reads(words) for words in commands if words not in generators
-            ):
-                raise Unseen
-            return self._read
+        self.compile_s, self.durations = process.cpu_seconds() - start, build.graph.durations()
+        self.compiled_from = build.compiled_from()
+        directives = reads.directives(self.compiled_from)
+        build.boundary.check(self.compiled_from | directives.paths, "a compiled file")
+        if directives.misleading:
+            build.remove_objects_that_read(directives.misleading)
+            build.compile(targets, self.threads, CCACHE_RECACHE="1")
+        included = (name for names in build.graph.included().values() for name in names)
+        return {name.rpartition("/")[2] for name in (*included, *directives.names)}
 
-        self._second = self.runner.run(
-            action, {name: build.folder / name for name in targets}, work, content=self._content
-        )
-        self._read |= {Path(build.places.filled(name)) for name in self._second.reads}
-
-    def _content(self, path: Path) -> str | None:
-        if not path.is_relative_to(self.build.folder):
-            # The job has watched `build/` from its start, but learns of an outside file only once it is read.
-            if not path.is_relative_to(layout.BUILD.absolute()) and path.exists() and self._is_new(path):
-                raise LlamakeError(f"{path} changed while it was compiled", "run the same command again")
-            return self.digests.of(path)
-        # A generated file may name folders, as a unity batch does.
-        return (
-            files.data_digest(self.build.places.marked(os.fsdecode(path.read_bytes())))
-            if path.is_file()
-            else None
-        )
-
-    def _is_new(self, path: Path) -> bool:
-        return self._start < path.stat().st_ctime <= time.time()
-
-    def _inputs(self, paths: Iterable[Path], before: set[Path]) -> set[Path]:
-        """Less the objects and libraries that were not there before, which the other files decide."""
-        found = filter(Path.is_file, self.build.unpinned(paths))
-        return {path for path in found if path in before or not path.is_relative_to(self.build.folder)}
+    def _kernel_macros(self) -> dict[str, list[str]]:
+        build, part = self.build, self.build.part
+        if not (part.kind is Kind.DEVICE or (part.has_backend and part.backend.device_pass())):
+            return {}
+        kernels = (name for name in build.graph.outputs() if name.endswith(_KERNEL_OBJECT))
+        return {
+            name: sorted(
+                build.places.marked(word)
+                for word in build.graph.command(name)
+                if word[:2] in ("-D", "-U", "-I")
+            )
+            for name in kernels
+        }
 
     def _is_generated(self, path: Path) -> bool:
         return path.is_relative_to(self.build.folder) and not path.is_relative_to(
             settings.folder(self.build.folder)
         )
-
-
-def _hides_reads(words: list[str]) -> bool:
-    """CMake puts `cd` before a POST_BUILD command, which may read anything. A response file is not shown."""
-    return "cd" in words or any(word.startswith("@") for word in words)

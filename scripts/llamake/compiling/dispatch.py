@@ -1,16 +1,20 @@
 """Joins several ggml-cpu variants in one binary.
 
-Every global of a variant gets its code as a suffix, inline functions included, so that no variant's code
-serves another. Its code goes in a section of its own, for the audit. The rest of the program calls ggml-cpu
-through a table, which scripts/helpers/pick.c fills at the start.
+The globals of a variant get its code as a suffix, inline functions included, so that no variant's code serves
+another. Its code goes in a section of its own, for the audit. The rest of the program calls ggml-cpu through
+a table, which scripts/helpers/pick.c fills at the start. resolution.py finds the symbols that must stay one.
 """
 
+import re
+from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 
 from llamake.base import archives, files
 from llamake.cache.actions import own_code
-from llamake.compiling import helpers, objects
-from llamake.compiling.objects import Role
+from llamake.compiling import helpers, objects, resolution
+from llamake.compiling.objects import Renaming
+from llamake.compiling.resolution import Input, Object
 from llamake.matrix.lattice import Lattices
 from llamake.matrix.preset import Preset
 from llamake.presets.components import Component, Kind
@@ -21,6 +25,8 @@ _JUMPS = {
     # x16 is the register that any jump between functions may overwrite.
     "aarch64": "adrp x16, {0}\nldr x16, [x16, :lo12:{0}]\nbr x16",
 }
+_VENDORS = re.compile(r"/libcu\w*\.a$")
+_ASKED_FOR = re.compile(r",(?:-u,?|--undefined[=,])([\w.$]+)")
 
 
 class Dispatch:
@@ -29,14 +35,14 @@ class Dispatch:
     def __init__(
         self, preset: Preset, parts: list[Component], lattices: Lattices, command: list[str]
     ) -> None:
-        self._preset = preset
+        self._preset, self._command = preset, command
         self._parts = [part for part in parts if part.kind is Kind.CPU]
         self.library = next(filter(self._parts[0].owns, command))
         self._pick = helpers.detecting("pick.c", Lattices({preset.arch: lattices[preset.arch]}))
-        ours = ("pick.c.o", "tables.s.o", *(f"{code}.a" for code in preset.codes))
+        ours = (f"{FOLDER}/pick.c.o", f"{FOLDER}/tables.s.o", f"@{FOLDER}/objects.txt")
         at = command.index(self.library)
         rest = (word for word in command[at:] if word != self.library)
-        self.link = [*command[:at], *(f"{FOLDER}/{name}" for name in ours), *rest]
+        self.link = [*command[:at], *ours, *rest]
         """The command, with the pick and the variants in ggml-cpu's place."""
         self.functions: list[str] = []
         """After `prepare`, those that the rest of the program can call."""
@@ -46,46 +52,64 @@ class Dispatch:
         }
 
     def commands(self, programs: Path) -> dict[str, list[str]]:
-        """Those that run between `prepare` and the link. An archive's objects are listed in a file."""
-        compiling = {
-            name: [str(programs / "cc"), "-c", f"{FOLDER}/{name}", "-o", f"{FOLDER}/{name}.o"]
+        """Those that run between `prepare` and the link."""
+        return {
+            name: [str(programs / "cc"), "-w", "-c", f"{FOLDER}/{name}", "-o", f"{FOLDER}/{name}.o"]
             for name in ("pick.c", "tables.s")
         }
-        return compiling | {
-            code: [str(programs / "ar"), "qcs", f"{FOLDER}/{code}.a", f"@{FOLDER}/{code}.txt"]
-            for code in self._preset.codes
-        }
 
-    def prepare(self, build: Path) -> None:
-        functions = [
-            _isolate(self._preset, part.preset, archives.read(part.archive, self.library) or b"", build)
-            for part in self._parts
-        ]
-        for name, text in self._pick.items():
+    def prepare(self, build: Path, exports: Callable[[str, Iterable[Object]], set[str]]) -> None:
+        """`exports` gives the names that the link exports from the objects of one library."""
+        variants, rest = self._linked_objects(build, exports)
+        sharing, priorities, names = resolution.share(variants, rest), set[int](), []
+        for variant in self._preset.variants:
+            code = variant.config
+
+            def initialisers(priority: int, code: str = code) -> str:
+                priorities.add(priority)
+                return _initialisers(self._preset, code, priority)
+
+            defined = {name for each in variants[code] for name in each.symbols.defined}
+            renamed = defined - sharing.kept[code] - sharing.dropped[code]
+            renaming = Renaming(f".{code}", renamed, sharing.dropped[code], variant.section, initialisers)
+            for index, each in enumerate(variants[code]):
+                names.append(f"{FOLDER}/{code}/{index}.o")
+                files.write(build / names[-1], each.renamed(renaming))
+        self.functions = sharing.functions
+        stages = "".join(f"STAGE({index}, {priority})\n" for index, priority in enumerate(sorted(priorities)))
+        tables = _tables(self._preset, self.functions, sorted(priorities))
+        written = {"objects.txt": "\n".join(names), "stages.h": stages, "tables.s": tables}
+        for name, text in (self._pick | written).items():
             files.write(build / FOLDER / name, text)
-        self.functions = sorted(set.intersection(*functions))
-        files.write(build / FOLDER / "tables.s", _tables(self._preset, self.functions))
+
+    def _linked_objects(
+        self, build: Path, exports: Callable[[str, Iterable[Object]], set[str]]
+    ) -> tuple[dict[str, list[Object]], set[Object]]:
+        """Those that a link with one variant would take from that variant, and from the rest."""
+        words = [word for word in self._command if word.endswith((".a", ".o", ".obj")) and word[0] != "-"]
+        # A toolkit's libraries are large, and know nothing of ggml.
+        words = [word for word in words if (build / word).is_file() and not _VENDORS.search(word)]
+        read = cache(lambda word: objects.read((build / word).read_bytes()))
+        takes_all = any("whole-archive" in word for word in self._command)
+        asked_for = {"main", *_ASKED_FOR.findall(",".join(self._command))}
+        variants, rest = {}, set[Object]()
+        for part in self._parts:
+            own = objects.read(archives.read(part.archive, self.library) or b"")
+            held = {word: own if word == self.library else read(word) for word in words}
+            inputs = [Input(held[word], word.endswith(".a") and not takes_all) for word in words]
+            taken = resolution.linked(inputs, asked_for.union(*(exports(*pair) for pair in held.items())))
+            variants[part.preset.config] = [each for each in own if each in taken]
+            rest |= taken.difference(own)
+        return variants, rest
 
 
-def _isolate(preset: Preset, variant: Preset, library: bytes, build: Path) -> set[str]:
-    """Returns the names that its functions had."""
-    code, members = variant.config, list(objects.members(library))
-    defined = {name: is_function for member in members for name, is_function in member.defined().items()}
-    symbols = {name: f"{name}.{code}" for name in defined}
-    sections = {Role.CODE: variant.section, Role.INITIALISERS: _initialisers(preset, code)}
-    names = [f"{FOLDER}/{code}/{index}.o" for index in range(len(members))]
-    for name, member in zip(names, members, strict=True):
-        files.write(build / name, member.renamed(symbols, sections.__getitem__))
-    files.write(build / FOLDER / f"{code}.txt", "\n".join(names))
-    return {name for name, is_function in defined.items() if is_function}
-
-
-def _initialisers(preset: Preset, code: str, part: str = "m") -> str:
+def _initialisers(preset: Preset, code: str, priority: int, part: str = "m") -> str:
     """An ELF linker marks both ends of a section. Windows' sorts sections by what follows the `$`."""
-    return f"llamake_init_{code}" if preset.platform.system.format == "ELF" else f".llamake${code}${part}"
+    name = f"{code}_{priority:05}"
+    return f"llamake_init_{name}" if preset.platform.system.format == "ELF" else f".llamake${name}${part}"
 
 
-def _tables(preset: Preset, functions: list[str]) -> str:
+def _tables(preset: Preset, functions: list[str], priorities: list[int]) -> str:
     is_elf, jump = preset.platform.system.format == "ELF", _JUMPS[preset.arch]
     lines = ['.section .note.GNU-stack,"",%progbits'] if is_elf else []
     lines += [".text", ".p2align 2"]
@@ -97,27 +121,28 @@ def _tables(preset: Preset, functions: list[str]) -> str:
         ".globl llamake_cpu_functions, llamake_cpu_functions_end, llamake_cpu_variants",
     ]
     lines += ["llamake_cpu_functions:", f".zero {8 * len(functions)}", "llamake_cpu_functions_end:"]
-    ends = {code: [f"__{end}_llamake_init_{code}" for end in ("start", "stop")] for code in preset.codes}
-    rows = (f".quad code.{code}, functions.{code}, {', '.join(ends[code])}" for code in preset.codes)
+    rows = (f".quad code.{code}, functions.{code}, stages.{code}" for code in preset.codes)
     lines += ["llamake_cpu_variants:", *rows, ".quad 0"]
     for code in preset.codes:
+        ends = {
+            priority: [f"__{end}_llamake_init_{code}_{priority:05}" for end in ("start", "stop")]
+            for priority in priorities
+        }
         lines += [
             ".data",
             ".p2align 3",
             f"functions.{code}:",
             *(f'.quad "{name}.{code}"' for name in functions),
         ]
+        lines += [f"stages.{code}:", *(f".quad {start}, {stop}" for start, stop in ends.values())]
         lines += [f"code.{code}:", f'.asciz "{code}"']
-        if is_elf:
-            # So that the section is there even if the variant has no initialiser.
-            lines += [f'.section {_initialisers(preset, code)},"awR"', ".p2align 3", ".quad 0"]
-            lines += [f".hidden {end}" for end in ends[code]]
-        else:
-            for part, end in zip("az", ends[code], strict=True):
-                lines += [
-                    f'.section "{_initialisers(preset, code, part)}","dw"',
-                    ".p2align 3",
-                    f"{end}:",
-                    ".quad 0",
-                ]
+        for priority in priorities:
+            if is_elf:
+                # So that the section is there even if the variant has no initialiser.
+                lines += [f'.section {_initialisers(preset, code, priority)},"awR"', ".p2align 3", ".quad 0"]
+                lines += [f".hidden {end}" for end in ends[priority]]
+                continue
+            for part, end in zip("az", ends[priority], strict=True):
+                section = _initialisers(preset, code, priority, part)
+                lines += [f'.section "{section}","dw"', ".p2align 3", f"{end}:", ".quad 0"]
     return "\n".join([*lines, ""])

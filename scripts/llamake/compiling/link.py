@@ -1,8 +1,6 @@
 """The link as CMake would run it, recorded without a path so that any folder can replay it."""
 
-import json
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from llamake.base import archives, files, layout
@@ -10,39 +8,40 @@ from llamake.base.digests import Digests
 from llamake.base.errors import LlamakeError
 from llamake.cache.actions import Action, own_code
 from llamake.compiling import reads, sdk, settings
+from llamake.compiling.boundary import Boundary
+from llamake.compiling.declared import Declared
 from llamake.compiling.dispatch import Dispatch
+from llamake.compiling.recipe import Recipe
 from llamake.matrix import products
 from llamake.matrix.lattice import Lattices
 from llamake.matrix.preset import Preset
 from llamake.presets.components import Component, Kind
 from llamake.tooling.tools import Tools
 
-_RECIPE = "recipe.json"
-
-
-@dataclass(frozen=True)
-class Recipe:
-    program: str
-    command: list[str]
-    """With marks for paths."""
-    archives: dict[str, list[str]]
-    """Libraries that several jobs compiled, with their objects in order."""
-    tools: list[str]
-    programs: list[str]
-    """All that the source can make."""
-
-    def write(self, folder: Path) -> Path:
-        (folder / _RECIPE).write_text(json.dumps(asdict(self), indent=1))
-        return folder / _RECIPE
-
 
 class Link:
     def __init__(
-        self, preset: Preset, parts: list[Component], lattices: Lattices, tools: Tools, digests: Digests
+        self,
+        preset: Preset,
+        recipes: Mapping[Component, Recipe],
+        lattices: Lattices,
+        tools: Tools,
+        digests: Digests,
+        declared: Declared,
     ) -> None:
-        self._preset, self._parts, self._folder = preset, parts, layout.scratch()
-        recorded = next(filter(None, (archives.read(part.archive, _RECIPE) for part in reversed(parts))))
-        self._recipe = recipe = Recipe(**json.loads(recorded))
+        """`recipes` are those of the preset's components, in their order."""
+        self._preset, self._parts, self._folder = preset, list(recipes), layout.scratch()
+        parts = self._parts
+        self._recipe = recipe = [each for part, each in recipes.items() if part.kind is not Kind.CPU][-1]
+        _check_kernel_macros(recipes, recipe)
+        # A product of the preset's own may hold such a library whole.
+        whole = archives.names(parts[-1].archive) if parts[-1].is_presets_own else []
+        self._split = {
+            name: objects
+            for each in recipes.values()
+            for name, objects in each.archives.items()
+            if name not in whole
+        }
         if preset.product == products.LLAMA and preset.product.target not in recipe.programs:
             raise LlamakeError(
                 f"this llama.cpp has no target {preset.product.target}, which the product `llama` is",
@@ -58,12 +57,14 @@ class Link:
                 "remove it from `products`",
             )
         named = reads.named_in(command, self._folder) | reads.libraries_named_in(command, self._folder)
+        covered = (self._folder, *tools.readable(recipe.tools), *declared.roots)
         self.reads = [
             path for path in named if not any(map(path.is_relative_to, (self._folder, tools.folder)))
         ]
+        self._confinement = Boundary([*covered, *self.reads]).confinement(layout.RUNTIMES)
         """What the command names beyond the components, such as a version script of the source's."""
         commands = {
-            name: [str(programs / "ar"), "qcs", name, *objects] for name, objects in recipe.archives.items()
+            name: [str(programs / "ar"), "qcs", name, *objects] for name, objects in self._split.items()
         }
         self._dispatch = Dispatch(preset, parts, lattices, command) if preset.variants else None
         if self._dispatch:
@@ -86,6 +87,7 @@ class Link:
             tools=tools.identities(recipe.tools),
             inputs={
                 "component": {part.name: digests.of(part.archive) for part in parts},
+                "declared": files.data_digest(declared.index),
                 "read": {places.marked(path): digests.of(path) for path in self.reads},
                 **(self._dispatch.inputs if self._dispatch else {}),
                 **({"code": own_code()} if self._sources else {}),
@@ -109,16 +111,33 @@ class Link:
             for part in self._parts:
                 archives.unpack(part.archive, folder)
             if self._dispatch:
-                self._dispatch.prepare(folder)
+                self._dispatch.prepare(folder, sdk.exported if self._preset.product.is_library else _nothing)
             for name, text_of in self._sources.items():
                 (folder / name).write_text(text_of(folder))
             self.action.prepare()
-            for library in self._recipe.archives:
+            for library in self._split:
                 (folder / library).unlink(missing_ok=True)
             for name in (name for name in self.action.commands if name != "link"):
-                self.action.call(name, what, cwd=folder)
+                self.action.call(name, what, cwd=folder, confinement=self._confinement)
             (folder / self._recipe.program).parent.mkdir(parents=True, exist_ok=True)
             with files.aside(link_map) as temporary, temporary.open("wb") as file:
-                self.action.call("link", what, cwd=folder, stdout=file)
+                self.action.call("link", what, cwd=folder, stdout=file, confinement=self._confinement)
             with files.aside(binary, executable=True) as temporary:
                 (folder / self._recipe.program).rename(temporary)
+
+
+def _nothing(*_: object) -> set[str]:
+    return set()
+
+
+def _check_kernel_macros(recipes: Mapping[Component, Recipe], own: Recipe) -> None:
+    """Device code is compiled for the build machine's platform, so it must not depend on the platform."""
+    for shared in (recipe for part, recipe in recipes.items() if part.kind is Kind.DEVICE):
+        for name, options in own.kernel_macros.items():
+            if differing := set(options) ^ set(shared.kernel_macros.get(name, ["no command at all"])):
+                raise LlamakeError(
+                    f"the host code of {name} and its shared device code get different options: "
+                    + " ".join(sorted(differing)).replace("\0", ""),
+                    "give kernel files the same options for every platform and compiler,\n"
+                    "or have nvcc compile whole files, with `cublas: static` or a CUDA from `tools`",
+                )

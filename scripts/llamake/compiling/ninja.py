@@ -15,11 +15,23 @@ class Graph:
     def __init__(self, ninja: Path, folder: Path) -> None:
         self._ninja = ninja
         self._folder = folder
+        self._outputs: dict[str, str] = {}
+
+    def forget(self) -> None:
+        """Call this when CMake has configured the folder again."""
+        self._outputs = {}
+
+    def outputs(self) -> dict[str, str]:
+        """The command line that makes each output."""
+        if not self._outputs:
+            self._outputs = {
+                edge["output"]: edge["command"] for edge in json.loads(self._ask("compdb", "-x"))
+            }
+        return self._outputs
 
     def command(self, output: str) -> list[str]:
         """The words of the one command that makes an output."""
-        edges = json.loads(self._ask("compdb", "-x"))
-        words = shlex.split(next(edge["command"] for edge in edges if edge["output"] == output))
+        words = shlex.split(self.outputs()[output])
         return [word for word in words if word not in (":", "&&")]
 
     def commands(self, targets: Sequence[str]) -> list[list[str]]:
@@ -48,18 +60,16 @@ class Graph:
         silent = {name for name, rule in rows if not _REPORTING.match(rule)}
         return [name for name in (*self.inputs(targets), *targets) if name in silent]
 
-    def included(self) -> set[str]:
-        """What the compilers have reported reading."""
-        return set(re.findall(r"^    (.+)$", self._ask("deps"), re.MULTILINE))
+    def included(self) -> dict[str, list[str]]:
+        """For each object, the files that its compiler has reported reading."""
+        found = re.findall(r"^(\S.*): #deps .*\n((?:    .+\n)*)", self._ask("deps"), re.MULTILINE)
+        return {output: [line[4:] for line in lines.splitlines()] for output, lines in found}
 
     def durations(self) -> list[float]:
         """The seconds that each command took."""
         log = self._folder / ".ninja_log"
         rows = log.read_text(errors="replace").splitlines()[1:] if log.exists() else []
         return [(int(end) - int(start)) / 1000 for start, end, *_ in map(str.split, rows)]
-
-    def clean(self) -> None:
-        self._ask("clean")
 
     def _ask(self, tool: str, *arguments: str) -> str:
         command = [str(self._ninja), "-t", tool, *arguments]

@@ -1,4 +1,4 @@
-"""Renames the symbols and sections of ELF and COFF object files.
+"""Reads the symbols of ELF and COFF object files, and renames those and the sections.
 
 zig's objcopy renames nothing, and LLVM's cannot rename a section of a COFF file. New names are added to the
 end of a string table, so nothing else in a file moves.
@@ -6,45 +6,89 @@ end of a string table, so nothing else in a file moves.
 
 import struct
 from collections.abc import Callable, Iterator
-from enum import Enum
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 from llamake.base.errors import LlamakeError
 
+DEFAULT_PRIORITY = 65535
+"""That of an initialiser which names none. It runs last."""
+BY_FEATURE_CODE = "or select presets by their feature codes"
+
 _ARCHIVE_HEADER = 60
+_BIG_COFF = b"\0\0\xff\xff\x02\0"
 
 
-class Role(Enum):
-    CODE = "code"
-    INITIALISERS = "initialisers"
+class Definition(NamedTuple):
+    is_function: bool
+    is_weak: bool = False
+    """Whether it gives way to another definition."""
+    is_inline: bool = False
+    """Whether it is one of many equal definitions, as those of a template are. Such a one is weak too."""
+
+    @property
+    def is_plain_function(self) -> bool:
+        return self.is_function and not self.is_weak
 
 
-def members(archive: bytes) -> Iterator["Elf | Coff"]:
-    """The objects of a static library."""
-    at = len(b"!<arch>\n")
-    while at < len(archive):
-        name, size = archive[at : at + 16].strip(), int(archive[at + 48 : at + 58])
-        content = archive[at + _ARCHIVE_HEADER : at + _ARCHIVE_HEADER + size]
-        at += _ARCHIVE_HEADER + size + size % 2
-        # The others are the archive's own index, and its list of long names.
+class Symbols(NamedTuple):
+    """The names by which the linker matches an object with others."""
+
+    defined: dict[str, Definition]
+    needed: set[str]
+    optional: set[str]
+    """Weak references, which stay null unless something else brings in a definition."""
+
+
+@dataclass(frozen=True)
+class Renaming:
+    suffix: str
+    renamed: set[str]
+    """The names that get the suffix."""
+    dropped: set[str]
+    """These definitions become references to those of another object."""
+    code_section: str
+    initialiser_section: Callable[[int], str]
+    """By priority."""
+
+
+def read(content: bytes) -> "list[Elf | Coff]":
+    """The objects of a static library, or a single object. Other files, such as resources, have none."""
+    if not content.startswith(b"!<arch>\n"):
+        return _parsed(content)
+    found, at = list[Elf | Coff](), len(b"!<arch>\n")
+    while at < len(content):
+        name, size = content[at : at + 16].strip(), int(content[at + 48 : at + 58])
+        # These are the archive's own index, and its list of long names.
         if name not in (b"/", b"//", b"/SYM64/"):
-            yield _parsed(content)
+            found += _parsed(content[at + _ARCHIVE_HEADER : at + _ARCHIVE_HEADER + size])
+        at += _ARCHIVE_HEADER + size + size % 2
+    return found
 
 
-def _parsed(content: bytes) -> "Elf | Coff":
-    if content.startswith(b"\x7fELF\x02\x01"):
-        return Elf(content)
-    if content[:2] in (b"\x64\x86", b"\x64\xaa"):
-        return Coff(content)
-    raise LlamakeError(
-        "ggml-cpu holds a file that is no plain ELF or COFF object, so it cannot be a variant of `any`",
-        "turn link-time optimisation off in cmake_args, or select presets by their feature codes",
-    )
+def _parsed(content: bytes) -> "list[Elf | Coff]":
+    if content.startswith(b"BC\xc0\xde"):
+        raise LlamakeError(
+            "a file was compiled for link-time optimisation, so its symbols cannot be read",
+            "`any` and the SDK need them; turn that off in cmake_args",
+        )
+    if content.startswith(b"\x7fELF\x02\x01") and content[16] == 1:
+        return [Elf(content)]
+    return [Coff(content)] if content.startswith((b"\x64\x86", b"\x64\xaa", _BIG_COFF)) else []
 
 
 def _no_destructors() -> LlamakeError:
     return LlamakeError(
         "ggml-cpu has a destructor function, which `any` would run for variants that the CPU lacks",
-        "use atexit or a static object in its place, or select presets by their feature codes",
+        f"use atexit or a static object in its place, {BY_FEATURE_CODE}",
+    )
+
+
+def _no_gathered_section(name: str) -> LlamakeError:
+    return LlamakeError(
+        f"ggml-cpu has the section {name}, in which `any` would gather the entries of all its variants",
+        f"register those entries from a static object, {BY_FEATURE_CODE}",
     )
 
 
@@ -60,105 +104,239 @@ class _Strings:
         return len(self.table) - len(text) - 1
 
 
+class _ElfSection(NamedTuple):
+    name: int
+    kind: int
+    flags: int
+    address: int
+    offset: int
+    size: int
+    link: int
+    info: int
+
+
+class _ElfSymbol(NamedTuple):
+    place: int
+    name: str
+    binding: int
+    kind: int
+    section: int
+    value: int
+    size: int
+
+
 class Elf:
-    _SECTION, _SYMBOL = struct.Struct("<IIQQQQII16x"), struct.Struct("<IBxH16x")
-    _PROGBITS, _SYMTAB, _INIT_ARRAY, _FINI_ARRAY, _GROUP = 1, 2, 14, 15, 17
-    _EXECUTABLE, _RETAIN, _GLOBAL_FUNCTION = 4, 0x200000, 0x12
+    _SECTION, _SYMBOL = struct.Struct("<IIQQQQII16x"), struct.Struct("<IBxHQQ")
+    _PROGBITS, _SYMTAB, _RELA, _NOBITS = 1, 2, 4, 8
+    _INIT_ARRAY, _FINI_ARRAY, _PREINIT_ARRAY, _GROUP = 14, 15, 16, 17
+    _ALLOCATED, _EXECUTABLE, _IN_GROUP, _RETAIN = 2, 4, 0x200, 0x200000
+    _GLOBAL, _FUNCTIONS, _COMMON = 1, (2, 10), 0xFFF2
 
     def __init__(self, content: bytes) -> None:
         self._data = bytearray(content)
         start, count, self._names_index = struct.unpack_from("<40xQ12xHH", content)
-        self._places = [start + index * self._SECTION.size for index in range(count)]
-        self._sections = [self._SECTION.unpack_from(content, place) for place in self._places]
-        *_, offset, size, self._strings_index, _ = next(s for s in self._sections if s[1] == self._SYMTAB)
-        self._symbols = range(offset, offset + size, self._SYMBOL.size)
-        self._tables = {
-            index: _Strings(content[self._sections[index][4] :][: self._sections[index][5]])
-            for index in (self._strings_index, self._names_index)
-        }
+        # Where the header's fields are too small, the first section holds their values.
+        first = _ElfSection(*self._SECTION.unpack_from(content, start))
+        self._names_index = first.link if self._names_index == 0xFFFF else self._names_index
+        self._places = [start + index * self._SECTION.size for index in range(count or first.size)]
+        self._sections = [_ElfSection(*self._SECTION.unpack_from(content, place)) for place in self._places]
+        table = next((section for section in self._sections if section.kind == self._SYMTAB), first)
+        self._symbols, self._strings_index = range(table.offset, table.offset + table.size, 24), table.link
+        self._first_global = table.info
+        self._tables = {index: _Strings(self._content(index)) for index in (table.link, self._names_index)}
 
-    def _each_symbol(self) -> Iterator[tuple[int, str, int, int]]:
-        for place in self._symbols:
-            name, info, section = self._SYMBOL.unpack_from(self._data, place)
-            yield place, self._tables[self._strings_index].at(name), info, section
+    def _content(self, index: int) -> bytes:
+        section = self._sections[index]
+        return bytes(self._data[section.offset : section.offset + section.size])
 
-    def defined(self) -> dict[str, bool]:
-        """Each name that the linker would match in other files, and whether it is a plain function's."""
+    def _symbol(self, place: int) -> _ElfSymbol:
+        name, info, *rest = self._SYMBOL.unpack_from(self._data, place)
+        return _ElfSymbol(place, self._tables[self._strings_index].at(name), info >> 4, info & 15, *rest)
+
+    @cached_property
+    def _globals(self) -> dict[str, _ElfSymbol]:
+        return {symbol.name: symbol for symbol in map(self._symbol, self._symbols[self._first_global :])}
+
+    @cached_property
+    def symbols(self) -> Symbols:
+        found = Symbols({}, set(), set())
+        for name, symbol in self._globals.items():
+            is_weak = symbol.binding != self._GLOBAL or symbol.section == self._COMMON
+            if not symbol.section:
+                (found.optional if is_weak else found.needed).add(name)
+                continue
+            flags = self._sections[symbol.section].flags if symbol.section < len(self._sections) else 0
+            is_inline = is_weak and bool(flags & self._IN_GROUP)
+            found.defined[name] = Definition(symbol.kind in self._FUNCTIONS, is_weak, is_inline)
+        return found
+
+    def initial_value(self, name: str) -> bytes | None:
+        """The bytes of a variable when the program starts. None if they hold an address."""
+        symbol = self._globals[name]
+        if symbol.section >= len(self._sections) or self._sections[symbol.section].kind == self._NOBITS:
+            return bytes(symbol.size)
+        for index, section in enumerate(self._sections):
+            if (section.kind, section.info) == (self._RELA, symbol.section):
+                offsets = (offset for (offset,) in struct.iter_unpack("<Q16x", self._content(index)))
+                if any(0 <= offset - symbol.value < symbol.size for offset in offsets):
+                    return None
+        return self._content(symbol.section)[symbol.value : symbol.value + symbol.size]
+
+    def renamed(self, renaming: Renaming) -> bytes:
+        data, strings = self._data, self._tables[self._strings_index]
+        groups = [section for section in self._sections if section.kind == self._GROUP]
         # Of two groups with one signature the linker keeps one, even if the signature is a local symbol.
-        signatures = {self._symbols[section[7]] for section in self._sections if section[1] == self._GROUP}
-        return {
-            name: info == self._GLOBAL_FUNCTION
-            for place, name, info, section in self._each_symbol()
-            if name and ((info >> 4 and section) or place in signatures)
-        }
-
-    def renamed(self, symbols: dict[str, str], section_name: Callable[[Role], str]) -> bytes:
-        data, names = self._data, self._tables[self._names_index]
-        for place, name, _, _ in list(self._each_symbol()):
-            if name in symbols:
-                struct.pack_into("<I", data, place, self._tables[self._strings_index].add(symbols[name]))
-        for place, (_, kind, flags, *_) in zip(self._places, self._sections, strict=True):
-            if kind == self._FINI_ARRAY:
-                raise _no_destructors()
-            if flags & self._EXECUTABLE:
-                struct.pack_into("<I", data, place, names.add(section_name(Role.CODE)))
-            elif kind == self._INIT_ARRAY:
-                # As plain data, which the linker would drop without this flag.
-                offset = names.add(section_name(Role.INITIALISERS))
-                struct.pack_into("<IIQ", data, place, offset, self._PROGBITS, flags | self._RETAIN)
-        for index, strings in self._tables.items():
-            struct.pack_into("<QQ", data, self._places[index] + 24, len(data), len(strings.table))
-            data += strings.table
+        signatures = [self._symbol(self._symbols[group.info]) for group in groups]
+        for group, signature in zip(groups, signatures, strict=True):
+            if signature.name in renaming.dropped:
+                # Or else the linker might keep this group, and discard the one with the definition.
+                struct.pack_into("<I", data, group.offset, 0)
+        for symbol in sorted({*self._globals.values(), *signatures}):
+            if symbol.name in renaming.dropped:
+                struct.pack_into("<BxHQQ", data, symbol.place + 4, self._GLOBAL << 4 | symbol.kind, 0, 0, 0)
+            elif symbol.name in renaming.renamed or (symbol.name and not symbol.binding):
+                struct.pack_into("<I", data, symbol.place, strings.add(symbol.name + renaming.suffix))
+        self._rename_sections(renaming)
+        for index, table in self._tables.items():
+            struct.pack_into("<QQ", data, self._places[index] + 24, len(data), len(table.table))
+            data += table.table
         return bytes(data)
+
+    def _rename_sections(self, renaming: Renaming) -> None:
+        names = self._tables[self._names_index]
+        for place, section in zip(self._places, self._sections, strict=True):
+            name = names.at(section.name)
+            if section.kind == self._FINI_ARRAY:
+                raise _no_destructors()
+            if section.kind == self._PREINIT_ARRAY or (
+                section.flags & self._ALLOCATED and name.isidentifier()
+            ):
+                raise _no_gathered_section(name)
+            if section.flags & self._EXECUTABLE:
+                struct.pack_into("<I", self._data, place, names.add(renaming.code_section))
+            elif section.kind == self._INIT_ARRAY:
+                digits = name.rpartition(".")[2]
+                offset = names.add(
+                    renaming.initialiser_section(int(digits) if digits.isdigit() else DEFAULT_PRIORITY)
+                )
+                # As plain data, which the linker would drop without this flag.
+                struct.pack_into(
+                    "<IIQ", self._data, place, offset, self._PROGBITS, section.flags | self._RETAIN
+                )
+
+
+class _CoffSymbol(NamedTuple):
+    place: int
+    name: str
+    value: int
+    section: int
+    kind: int
+    storage: int
 
 
 class Coff:
-    _SECTION, _SYMBOL = struct.Struct("<8s28xI"), struct.Struct("<8s4xhHBB")
-    _CODE, _COMDAT, _EXTERNAL, _FUNCTION = 0x20, 0x1000, 2, 0x20
+    _SECTION = struct.Struct("<8s8xIII4xH2xI")
+    _CODE, _COMDAT, _FUNCTION, _EXTERNAL, _WEAK = 0x20, 0x1000, 0x20, 2, 105
 
     def __init__(self, content: bytes) -> None:
-        count, start, symbols = struct.unpack_from("<2xH4xII", content)
-        self._places = [20 + index * self._SECTION.size for index in range(count)]
-        self._symbols = range(start, start + symbols * self._SYMBOL.size, self._SYMBOL.size)
-        self._data, self._strings = (
-            bytearray(content[: self._symbols.stop]),
-            _Strings(content[self._symbols.stop :]),
-        )
+        # An object with many sections has a longer header, and wider numbers for them.
+        is_big = content.startswith(_BIG_COFF)
+        header, self._symbol_form = (56, "<8sIiHBB") if is_big else (20, "<8sIhHBB")
+        count, start, symbols = struct.unpack_from("<44xIII" if is_big else "<2xH4xII", content)
+        self._places = [header + index * self._SECTION.size for index in range(count)]
+        step = struct.calcsize(self._symbol_form)
+        self._symbols = range(start, start + symbols * step, step)
+        self._data = bytearray(content[: self._symbols.stop])
+        self._strings = _Strings(content[self._symbols.stop :])
 
-    def _each_external(self) -> Iterator[tuple[int, str, int, int]]:
-        auxiliary = 0
-        for place in self._symbols:
-            if auxiliary:
-                auxiliary -= 1
-                continue
-            name, section, kind, storage, auxiliary = self._SYMBOL.unpack_from(self._data, place)
-            if storage == self._EXTERNAL:
-                is_long = name[:4] == bytes(4)
-                text = self._strings.at(int.from_bytes(name[4:], "little")) if is_long else _short(name)
-                yield place, text, section, kind
+    def _symbol(self, place: int) -> _CoffSymbol:
+        name, *rest, _ = struct.unpack_from(self._symbol_form, self._data, place)
+        text = self._strings.at(int.from_bytes(name[4:], "little")) if name[:4] == bytes(4) else _short(name)
+        return _CoffSymbol(place, text, *rest)
 
-    def defined(self) -> dict[str, bool]:
-        flags = [self._SECTION.unpack_from(self._data, place)[1] for place in self._places]
+    def _each_symbol(self) -> Iterator[_CoffSymbol]:
+        index = 0
+        while index < len(self._symbols):
+            yield self._symbol(self._symbols[index])
+            # Its last byte counts the further records that belong to it.
+            index += 1 + self._data[self._symbols[index] + self._symbols.step - 1]
+
+    @cached_property
+    def _globals(self) -> dict[str, _CoffSymbol]:
         return {
-            name: kind == self._FUNCTION and not flags[section - 1] & self._COMDAT
-            for _, name, section, kind in self._each_external()
-            if section > 0
+            each.name: each for each in self._each_symbol() if each.storage in (self._EXTERNAL, self._WEAK)
         }
 
-    def renamed(self, symbols: dict[str, str], section_name: Callable[[Role], str]) -> bytes:
-        for place, name, _, _ in list(self._each_external()):
-            if name in symbols:
-                struct.pack_into("<II", self._data, place, 0, self._strings.add(symbols[name]))
+    def _behind(self, symbol: _CoffSymbol) -> _CoffSymbol:
+        """A weak symbol is an alias of the one that its next record names."""
+        if symbol.storage != self._WEAK:
+            return symbol
+        return self._symbol(
+            self._symbols[struct.unpack_from("<I", self._data, symbol.place + self._symbols.step)[0]]
+        )
+
+    def _flags(self, section: int) -> int:
+        return int(self._SECTION.unpack_from(self._data, self._places[section - 1])[-1])
+
+    @cached_property
+    def symbols(self) -> Symbols:
+        found = Symbols({}, set(), set())
+        for name, symbol in self._globals.items():
+            is_weak, real = symbol.storage == self._WEAK, self._behind(symbol)
+            if real.section > 0:
+                flags = self._flags(real.section)
+                is_inline = bool(flags & self._COMDAT)
+                found.defined[name] = Definition(bool(flags & self._CODE), is_weak or is_inline, is_inline)
+            elif is_weak:
+                found.optional.add(name)
+            elif symbol.section or symbol.value:
+                # An absolute value, or a common variable of that size.
+                found.defined[name] = Definition(is_function=False, is_weak=True)
+            else:
+                found.needed.add(name)
+        return found
+
+    def initial_value(self, name: str) -> bytes | None:
+        """The bytes of a variable when the program starts. None if they hold an address."""
+        symbol = self._behind(self._globals[name])
+        if symbol.section <= 0:
+            return bytes(symbol.value)
+        _, size, offset, relocations, count, _ = self._SECTION.unpack_from(
+            self._data, self._places[symbol.section - 1]
+        )
+        # No size is recorded, so a variable is taken to reach to the next one.
+        later = (each.value for each in self._each_symbol() if each.section == symbol.section)
+        end = min((value for value in later if value > symbol.value), default=size)
+        addresses = struct.iter_unpack("<I6x", self._data[relocations : relocations + 10 * count])
+        if any(symbol.value <= at < end for (at,) in addresses):
+            return None
+        return bytes(self._data[offset + symbol.value : offset + end]).rstrip(b"\0") if offset else b""
+
+    def renamed(self, renaming: Renaming) -> bytes:
+        for name, symbol in self._globals.items():
+            if name in renaming.dropped:
+                if symbol.section > 0:
+                    # The linker wants a definition in each COMDAT section.
+                    flags = self._flags(symbol.section) & ~self._COMDAT
+                    struct.pack_into("<I", self._data, self._places[symbol.section - 1] + 36, flags)
+                form = f"<{self._symbol_form[3:-1]}"
+                struct.pack_into(form, self._data, symbol.place + 8, 0, 0, symbol.kind, self._EXTERNAL)
+            elif name in renaming.renamed:
+                struct.pack_into(
+                    "<II", self._data, symbol.place, 0, self._strings.add(name + renaming.suffix)
+                )
         for place in self._places:
-            field, flags = self._SECTION.unpack_from(self._data, place)
+            field, *_, flags = self._SECTION.unpack_from(self._data, place)
             name = self._strings.at(int(_short(field)[1:])) if field.startswith(b"/") else _short(field)
             if name.startswith(".dtors"):
                 raise _no_destructors()
+            if name.startswith(".CRT$"):
+                raise _no_gathered_section(name)
             if flags & self._CODE:
                 # The linker pairs a function with its unwind tables by what follows the `$`.
-                name = section_name(Role.CODE) + "".join(name.partition("$")[1:])
+                name = renaming.code_section + "".join(name.partition("$")[1:])
             elif name.startswith(".ctors"):
-                name = section_name(Role.INITIALISERS)
+                name = renaming.initialiser_section(DEFAULT_PRIORITY - int(name.partition("$")[0][7:] or 0))
             else:
                 continue
             struct.pack_into("8s", self._data, place, f"/{self._strings.add(name)}".encode())

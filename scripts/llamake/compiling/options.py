@@ -1,22 +1,14 @@
-"""`cmake_args`: its spellings, the values that no release can have, the files it names, and typos."""
+"""`cmake_args`: its spellings, the values that no release can have, and typos."""
 
-import itertools
-import os
 import re
 import shlex
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from llamake.base import layout, process, trees
-from llamake.base.errors import LlamakeError
-
-MAX_FOLDER_FILES = 10_000
-"""In a larger folder that an option names, such as /usr, only what a build is seen to read counts."""
+from llamake.base import layout, process
 
 _DEFINITION = re.compile(r"(?:-D\s*)?([\w.+-]+)(?::[A-Za-z]+)?=(.*)", re.DOTALL)
-_ABSOLUTE = re.compile(r"(?:-[A-Za-z]+|@)?(/(?!(?:proc|sys|dev)\b).*)")
 _FALSE = re.compile(r"|0|off|no|false|n|ignore|(.*-)?notfound", re.IGNORECASE)
 
 
@@ -72,22 +64,6 @@ def _check_releasable(variables: Mapping[str, str]) -> None:
             "BUILD_SHARED_LIBS is on, and each of llamake's binaries is one file\n"
             f"for shared libraries, make the target `source` and build {layout.SOURCE} with CMake"
         )
-
-
-def named_files(variables: Mapping[str, str]) -> list[Path]:
-    """Those outside `build/` that the values name by an absolute path, or by their folder's."""
-    words = [value for name, value in variables.items() if not name.startswith("CMAKE_INSTALL_")]
-    for value in list(words):
-        with suppress(ValueError):
-            words += shlex.split(value)
-    pieces = (piece for word in words for piece in (word, *re.split("[;,=]", word)))
-    named = {Path(found[1]) for piece in pieces if (found := _ABSOLUTE.fullmatch(piece))}
-    for folder in [path for path in named if not Path.cwd().is_relative_to(path)]:
-        with suppress(OSError, LlamakeError):
-            within = [path for _, path in itertools.islice(trees.walk(folder), MAX_FOLDER_FILES + 1)]
-            named.update(within if len(within) <= MAX_FOLDER_FILES else ())
-    readable = (path for path in named if os.access(path, os.R_OK) and path.is_file())
-    return sorted(path for path in readable if not path.is_relative_to(layout.BUILD.absolute()))
 
 
 def unread(names: Iterable[str], listfiles: Iterable[Path], cmake: Path) -> tuple[list[str], set[str]]:

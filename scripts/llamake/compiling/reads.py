@@ -1,18 +1,24 @@
-"""Finds what a build reads unknown to Ninja: through CMake, a command line or the assembler."""
+"""Finds the paths that a build uses and no compiler reports: on a command line, or in a directive."""
 
-import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-_READING = re.compile(r'"cmd":"(?:file|configure_file|include|execute_process|try_compile)"', re.IGNORECASE)
-_LISTFILE = re.compile(r'"file":("(?:[^"\\]|\\.)*")')
+from llamake.cache.actions import Places
+
 _NOT_FILES = ("/proc/", "/sys/", "/dev/")
+_PATH_OPTION = re.compile(r"(?:-[ILFB@]|-i(?:system|quote|dirafter|nclude|macros|sysroot)|--sysroot=?|@)(.*)")
+_AFTER_A_VALUE = re.compile(r"""(\$[\w{}]+|[)`])["']?/""")
+"""In a shell's `"$1"/lib` or `$(pwd)/lib`, the slash begins no path."""
+_OUTSIDE = re.compile(r"/[^/]|\0|(.*/)?\.\.(/|$)")
+"""How a name begins that may lead out of the folder that it is used in. A mark stands for a known folder."""
 
 # `p.include = true` and `{.include = 1}` are C. A name is a plain string, in assembly or within a C string.
-_DIRECTIVE = re.compile(rb"""\.(incbin\b|include(?=[ \t]*\\?"))(?:[ \t]*\\?"([^"\\\n]+)\\?")?""")
+_ASSEMBLER = re.compile(rb"""\.(incbin\b|include(?=[ \t]*\\?"))(?:[ \t]*\\?"([^"\\\n]+)\\?")?""")
+_PROBE = re.compile(rb"""__has_(?:include|include_next|embed)\s*\(\s*["<]([^">\n]+)""")
+_PACKING_BY_MACRO = re.compile(rb"pragma[ \t]+pack[ \t]*\((?:[ \t,]|push|pop)*(?!push|pop|show)[A-Za-z_]")
 
 
 def located(name: str, folder: Path) -> Path:
@@ -49,42 +55,61 @@ def libraries_named_in(words: list[str], folder: Path) -> set[Path]:
     }
 
 
-def traced(trace: Path, folder: Path) -> set[Path]:
-    """The files that CMake's JSON trace shows it reading. Its File API leaves out those of `file(READ)`."""
-    words, listfiles = set(), set()
-    with trace.open(encoding="utf-8", errors="replace") as lines:
-        for line in lines:
-            listfiles.update(_LISTFILE.findall(line))
-            if _READING.search(line):
-                words.update(json.loads(line)["args"])
-    return named_in(words.union(map(json.loads, listfiles)), folder)
+def of_commands(commands: Iterable[list[str]], folder: Path, places: Places) -> set[Path]:
+    """The paths in the commands of a build, whether or not they exist."""
+    paths, others = set[Path](), set[str]()
+    for words in commands:
+        # CMake puts `cd` before each of the source's own commands, which may follow a compiler's.
+        own = words.index("cd") if "cd" in words else len(words)
+        if words[own:]:
+            paths.update(of_script(words[own + 1 :], folder / words[own + 1], places))
+        for word, following in zip(words[:own], [*words[1:own], ""], strict=False):
+            if option := _PATH_OPTION.fullmatch(re.sub(r"^-W[apl],", "", word)):
+                paths.add(folder / (option[1].lstrip(",") or following))
+            # A path in a macro is for the program to use when it runs.
+            elif not word.startswith(("-D", "-Wl,-rpath", "-Wl,--dynamic-linker")):
+                others.add(word)
+    return paths | named_in(others, folder)
+
+
+def of_script(words: Iterable[str], folder: Path, places: Places) -> Iterator[Path]:
+    """The paths in a command of the source's own, even those within a word, as in `sh -c "cat /a/b"`."""
+    for word in (word for word in words if "CMAKE_INSTALL_" not in word):
+        value = re.sub(r"^-D[^=]*=|^--?\w[\w-]*=|^-[A-Za-z]+(?=/)", "", word)
+        # The marks keep a known folder whole, whatever signs its path holds.
+        marked = _AFTER_A_VALUE.sub("value/", places.marked(value))
+        is_one_path = os.path.lexists(folder / value)
+        for piece in (
+            [marked] if is_one_path else re.findall(r"""(?:\0[^\0]*\0|[^\s\0'"=,;<>|&()])+""", marked)
+        ):
+            if _OUTSIDE.match(piece):
+                yield folder / places.filled(re.sub(r"[^/\0]*[*?$].*", "", piece))
 
 
 @dataclass
-class Embedded:
-    """What the assembler's `.incbin` and `.include` bring in. No compiler reports that."""
+class Directives:
+    """What the compiled files ask for in ways that neither a compiler nor ccache follows."""
 
-    files: set[Path] = field(default_factory=set)
-    is_whole: bool = True
-    """False if a macro gives one of the names."""
-    misleads_ccache: bool = False
-    """ccache declines a file with `.incbin`, but takes one with `.include` as if it had none."""
+    names: set[str] = field(default_factory=set)
+    """Those that `.incbin`, `.include` and `__has_include` give."""
+    paths: set[Path] = field(default_factory=set)
+    """Where those lead, if that may be outside the source."""
+    misleading: set[Path] = field(default_factory=set)
+    """The files through which an object may change while its preprocessed text does not.
+
+    ccache declines a file with `.incbin`, but takes one with `.include` as if it had none. And the
+    preprocessor leaves a macro in `#pragma pack` for the compiler to expand.
+    """
 
 
-def embedded(read: Iterable[Path], known: Iterable[Path]) -> Embedded:
-    """The assembler searches many folders, so every known file whose name could be meant counts."""
-    found, pending, by_name = Embedded(), list(read), dict[str, list[Path]]()
-    for path in known:
-        by_name.setdefault(path.name, []).append(path)
-    while pending:
-        path = pending.pop()
-        for directive, spelled in _DIRECTIVE.findall(path.read_bytes()):
-            name = Path(os.fsdecode(spelled))
-            meant = {name} if name.is_absolute() else set(by_name.get(name.name, ()))
-            meant = set(filter(os.path.isfile, meant))
-            found.is_whole &= bool(meant)
-            if directive == b"include":
-                found.misleads_ccache = True
-                pending += meant - found.files
-            found.files |= meant
+def directives(compiled: Iterable[Path]) -> Directives:
+    found = Directives()
+    for path in compiled:
+        text = path.read_bytes()
+        embedded = _ASSEMBLER.findall(text)
+        if any(kind == b"include" for kind, _ in embedded) or _PACKING_BY_MACRO.search(text):
+            found.misleading.add(path)
+        names = set(map(os.fsdecode, (*(name for _, name in embedded), *_PROBE.findall(text))))
+        found.names |= names
+        found.paths.update(path.parent / name for name in names if _OUTSIDE.match(name))
     return found

@@ -4,12 +4,13 @@ A plain shared build exports every function that has a C name, so this takes tho
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path, PurePosixPath
 
 from llamake.compiling import objects
 from llamake.compiling.dispatch import Dispatch
+from llamake.compiling.resolution import Object
 from llamake.matrix.preset import Preset
 
 FOLDER = "sdk"
@@ -18,6 +19,16 @@ FOLDER = "sdk"
 _PUBLIC = re.compile(r"(lib)?(llama|mtmd|ggml(-\w+)?)\.a")
 # Ours, and the stand-ins for cuBLAS, would take the place of another library's in the same process.
 _EXPORTED = re.compile(r"(?!llamake|cublas)[A-Za-z]\w*")
+
+
+def exported(library: str, members: Iterable[Object]) -> set[str]:
+    """The functions that the SDK exports from the objects of one input of its link."""
+    if not _PUBLIC.fullmatch(PurePosixPath(library).name):
+        return set()
+    defined = (pair for member in members for pair in member.symbols.defined.items())
+    return {
+        name for name, definition in defined if definition.is_plain_function and _EXPORTED.fullmatch(name)
+    }
 
 
 def sources(
@@ -29,8 +40,7 @@ def sources(
     def exports(folder: Path) -> list[str]:
         names = set(dispatch.functions if dispatch else ())
         for library in {word for word in command if _PUBLIC.fullmatch(PurePosixPath(word).name)}:
-            for member in objects.members((folder / library).read_bytes()):
-                names.update(name for name, is_function in member.defined().items() if is_function)
+            names |= exported(library, objects.read((folder / library).read_bytes()))
         return sorted(filter(_EXPORTED.fullmatch, names))
 
     def lines(form: str, head: str = "", tail: str = "") -> Callable[[Path], str]:

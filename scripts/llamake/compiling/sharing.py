@@ -6,30 +6,35 @@ next as folders, which it calls remote storage. It finds a file by its content, 
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from urllib.parse import quote
 
 from llamake.base import archives, files, trees
 from llamake.cache.store import Store
+from llamake.compiling.cmake import Build
+from llamake.presets.components import Component
 
 
 @contextmanager
-def compiled_files(store: Store, identity: object, scratch: Path) -> Iterator[dict[str, str]]:
-    """Yields the variables for ccache. `identity` is plain data that names the component and its tools."""
+def compiled_files(store: Store, build: Build) -> Iterator[dict[str, str]]:
+    """Yields the variables for ccache. A component that has a base reads the bundle of that too."""
     if not store.remote:
         yield {}
         return
-    key = files.data_digest(["compiled", identity])
-    old, new, bundle = scratch / "old", scratch / "new", scratch / "bundle"
+
+    def key_of(part: Component) -> str:
+        return files.data_digest(["compiled", [part.name, build.tools.identities(part.tools)]])
+
+    old, new, bundle = (build.temporary / name for name in ("old", "new", "bundle"))
     for folder in (old, new):
         folder.mkdir()
-    store.fetch(key)
-    if Store(store.cache).restore(key, {"bundle": bundle}):
-        archives.unpack(bundle, old)
+    for key in map(key_of, filter(None, (build.part.base, build.part))):
+        store.fetch(key)
+        if Store(store.cache).restore(key, {"bundle": bundle}):
+            archives.unpack(bundle, old)
     # Unpacked files have the time 0, so those that ccache uses can be told from the rest.
     places = f"file:{quote(str(old))}|read-only=true|update-mtime=true file:{quote(str(new))}"
     yield {"CCACHE_REMOTE_STORAGE": places, "CCACHE_RESHARE": "1"}
     used = {name: path for name, path in trees.walk(old) if path.stat().st_mtime} | dict(trees.walk(new))
     if used and store.remote.address.write:
         archives.pack(used, bundle)
-        store.save(key, {"bundle": bundle})
+        store.save(key_of(build.part), {"bundle": bundle})

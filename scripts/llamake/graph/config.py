@@ -16,7 +16,7 @@ from llamake.base import documents, layout, secrets
 from llamake.base.documents import Folded, Listed, Strict, UserPath, Word
 from llamake.base.errors import LlamakeError, did_you_mean
 from llamake.cache.remote import Address
-from llamake.compiling import options
+from llamake.compiling import declared, options
 from llamake.fetch.origins import Source
 from llamake.matrix import products
 from llamake.presets import catalog
@@ -116,6 +116,10 @@ class Config(Strict):
         dict[str, str],
         BeforeValidator(_cmake_variables, json_schema_input_type=str | list[str] | dict[str, Any]),
     ] = Field(default_factory=dict, description="CMake variables, which override llamake's own")
+    inputs: Annotated[list[UserPath], Listed] = Field(
+        default_factory=list,
+        description="files and folders outside the source that its build may read. Each is hashed",
+    )
     patches: Annotated[list[UserPath], Listed] = Field(
         default_factory=list,
         description="patch files, applied in order with `git apply` to a copy of the source",
@@ -147,12 +151,22 @@ class Config(Strict):
         """Which of `tls` and `ui` are on."""
         return [name for name in ("tls", "ui") if getattr(self, name)]
 
-    @field_validator("patches")
+    @field_validator("patches", "inputs")
     @classmethod
-    def _present(cls, patches: list[Path]) -> list[Path]:
-        if missing := [path for path in patches if not path.exists()]:
+    def _present(cls, paths: list[Path]) -> list[Path]:
+        if missing := [path for path in paths if not path.exists()]:
             raise ValueError(f"No such file or directory: {missing[0]}\ncorrect the path, or remove it")
-        return patches
+        return paths
+
+    @field_validator("inputs")
+    @classmethod
+    def _hashable(cls, paths: list[Path]) -> list[Path]:
+        if changing := [path for path in paths if declared.changes_with_every_run(path)]:
+            raise ValueError(
+                f"{changing[0]} cannot be hashed, because it changes during a run\n"
+                "name the files or folders that the build reads, outside build/, /proc, /sys and /dev"
+            )
+        return paths
 
     @field_validator("tools")
     @classmethod

@@ -45,7 +45,15 @@ _STEPS = {
 }
 EACH_BINARY_S = sum(_STEPS[name].cpu_s for name in ("link", "audit_binary", "pack", "smoke_binary"))
 _WITH_VENDOR_LIBRARIES = {"link": Estimate(20, 900, 500), "pack": Estimate(700, 450, 450)}
-_COMPONENT_MB = {Kind.CORE: 40, Kind.CPU: 3, Kind.LIBRARY: 50, Kind.DEVICE: 5, Kind.PRODUCT: 1, Kind.PROBE: 0}
+_COMPONENT_MB = {
+    Kind.CORE: 40,
+    Kind.CPU: 3,
+    Kind.LIBRARY: 50,
+    Kind.DEVICE: 5,
+    Kind.OVERLAY: 1,
+    Kind.PRODUCT: 1,
+    Kind.PROBE: 0,
+}
 
 
 def of(step: str, pipeline: Pipeline) -> Estimate:

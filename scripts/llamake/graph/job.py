@@ -66,6 +66,7 @@ class Job:
         self._parts_s: list[float] = []
         self._changed: list[str] = []
         self._counts: dict[str, int] = {}
+        self._notes: list[str] = []
         self._remote: Remote | None = None
 
     # What it asks for. Each answer enters the receipt, so no step keeps a list of what it depends on.
@@ -205,6 +206,10 @@ class Job:
         """Note how many parts of this job were compiled, reused or the like."""
         self._counts |= counts
 
+    def note(self, *lines: str) -> None:
+        """Add lines to the run's summary, which shows each one once however many jobs give it."""
+        self._notes += lines
+
     def spread(self, cpu_s: float, durations: list[float]) -> None:
         """Note work that ran as parts side by side. More threads shorten all of it but the longest part."""
         if total := sum(durations):
@@ -229,6 +234,7 @@ class Job:
             "saved_s": round(self._saved_s, 2),
             "changed": list(dict.fromkeys(self._changed)),
             "counts": self._counts,
+            "notes": list(dict.fromkeys(self._notes)),
             "error": error,
             **({"downloaded": dict(self._remote.counts)} if self._remote else {}),
         }

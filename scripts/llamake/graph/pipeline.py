@@ -152,10 +152,10 @@ class Pipeline:
                 f'no component is named "{name}"',
                 f"{did_you_mean(name, self.components)}a preset's name is a target too",
             ) from None
-        additions = self._additions() if part.takes_additions else []
         return [
             *self._configuring(part),
-            *additions,
+            *map(layout.addition_index, part.takes(self.config.additions)),
+            *([part.base.archive] if part.base else []),
             *(embedding.FILES.values() if part.needs_shaders else []),
         ]
 
@@ -191,7 +191,10 @@ class Pipeline:
         if self.submitting:
             check_buildable(self.catalog.backend(preset), preset, self.config.tools)
         parts = components.of(self.catalog.backend(preset), preset)
-        return [part.archive for part in parts] + self._compiler(parts[0].target, preset.product.language)
+        # A link may have to compile a ggml-cpu or a product for its preset alone.
+        tree = [layout.SOURCE_INDEX] if preset.product.holds_llama else []
+        compiler = self._compiler(parts[0].target, preset.product.language)
+        return [*(part.archive for part in parts), *tree, *compiler]
 
     @or_exit
     def pack_inputs(self, path: str) -> list[Path]:
@@ -300,6 +303,7 @@ class Pipeline:
             self._additions() if self._programs else [],
             self.packed(),
             self.each(layout.audit_verdict),
+            self.each(layout.changes),
             self.smoke_verdicts(),
             self.selected_helpers(),
             self.kept_symbols(),

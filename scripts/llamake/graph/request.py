@@ -15,7 +15,7 @@ from llamake.base import files, layout, process, secrets, trees
 from llamake.base.digests import Digests
 from llamake.base.errors import LlamakeError
 from llamake.cache import actions
-from llamake.compiling import options
+from llamake.compiling import declared
 from llamake.fetch import lock, source
 from llamake.graph.config import Config, of_files
 from llamake.release import verdict_files
@@ -159,13 +159,15 @@ class Facts:
             case "source" | "tls":
                 content = self.folder_index(key)
             case "cmake_args":
-                content = [
-                    config.cmake_args,
-                    [self._digests.of(path) for path in options.named_files(config.cmake_args)],
-                ]
+                content = [config.cmake_args, self._declared(declared.named_in(config.cmake_args))]
+            case "inputs":
+                content = self._declared(config.inputs)
             case _:
                 content = [self._digests.index(path) or self._digests.of(path) for path in _paths(value)]
         return [self._request["config"].get(key), content]
+
+    def _declared(self, paths: list[Path]) -> object:
+        return declared.hashed(paths, self._config.cache, self._digests).index
 
 
 def _paths(value: object) -> Iterator[Path]:

@@ -35,9 +35,10 @@ class Cost:
 
 
 _COSTS = {
-    Kind.CORE: Cost(700, Memory(800), MOST_THREADS),
+    Kind.CORE: Cost(800, Memory(800), MOST_THREADS),
     Kind.CPU: Cost(50, Memory(400), 4),
     Kind.LIBRARY: Cost(100, Memory(1000), 2),
+    Kind.OVERLAY: Cost(50, Memory(800), 4),
     Kind.PRODUCT: Cost(10, Memory(800), 2),
     Kind.PROBE: Cost(2, Memory(300), 1),
 }
@@ -60,7 +61,7 @@ def group(part: Component) -> str | None:
 def priority(part: Component) -> int:
     """Most links wait for a core or a GPU backend. The small jobs fill the gaps that those leave."""
     # A product is small, and fails at once if the source has no such program.
-    return {Kind.PRODUCT: 4, Kind.CORE: 3, Kind.LIBRARY: 2, Kind.DEVICE: 2}.get(part.kind, 1)
+    return {Kind.PRODUCT: 4, Kind.CORE: 3, Kind.LIBRARY: 2, Kind.DEVICE: 2, Kind.OVERLAY: 2}.get(part.kind, 1)
 
 
 def head_start(cores: int) -> int:
@@ -104,3 +105,8 @@ def mem_mb(part: Component, threads: int, attempt: int) -> int:
 
 def minutes(part: Component, threads: int, attempt: int) -> int:
     return math.ceil(_MARGIN * attempt * cost(part).cpu_s / threads / 60) + 5
+
+
+def link_minutes(attempt: int) -> int:
+    """A link takes seconds, unless it must compile a ggml-cpu that depends on the preset's backend."""
+    return 2 if attempt == 1 else 90

@@ -38,6 +38,7 @@ def of_work(steps: list[Step], skipped: Mapping[str, str], shown: Shown) -> list
         f"reran     {step['name']}{_counts(step)}; changed: {words.some(step['changed'])}"
         for step in reruns[:MAX_LINES]
     ]
+    lines += [f"note      {note}" for note in dict.fromkeys(note for step in steps for note in step["notes"])]
     return [*lines, *of_skipped(skipped), f"details   {shown(layout.RUN_REPORT)}, {shown(layout.PAGE)}"]
 
 

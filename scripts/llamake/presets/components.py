@@ -24,6 +24,8 @@ class Kind(Enum):
     """A GPU backend, with the registry of backends that names it."""
     DEVICE = "device"
     """Its device code, where that serves every platform."""
+    OVERLAY = "overlay"
+    """Those libraries of the core that differ when the source is configured with a GPU backend."""
     PRODUCT = "product"
     """What another product than `llama` needs beyond those."""
     PROBE = "probe"
@@ -40,6 +42,11 @@ class Component:
     """The CMake variables that it is configured with."""
     shard: int = 0
     shards: int = 1
+    base: "Component | None" = field(default=None, compare=False)
+    """If it has one, it builds each input of its link that this other component would build otherwise."""
+    is_presets_own: bool = False
+    """Whether it takes the place of a shared component, which turned out not to suit its preset."""
+    folder: Path = field(default=layout.BUILD / "components", compare=False)
 
     @property
     def target(self) -> Target:
@@ -48,7 +55,7 @@ class Component:
     @property
     def has_backend(self) -> bool:
         """Whether it is configured with its GPU backend."""
-        return self.kind in (Kind.LIBRARY, Kind.DEVICE, Kind.PRODUCT)
+        return self.is_presets_own or self.kind in (Kind.LIBRARY, Kind.DEVICE, Kind.OVERLAY, Kind.PRODUCT)
 
     @property
     def toolchain_file(self) -> str:
@@ -67,20 +74,21 @@ class Component:
 
     @property
     def needs_shaders(self) -> bool:
-        return self.kind is Kind.LIBRARY and self.backend.needs_shaders
+        builds_library = self.kind is Kind.LIBRARY or (self.kind is Kind.PRODUCT and self.is_presets_own)
+        return builds_library and self.backend.needs_shaders
 
-    @property
-    def takes_additions(self) -> bool:
-        """Whether `tls` and `ui` change it, or the link that it records."""
-        return self.kind in (Kind.CORE, Kind.LIBRARY, Kind.PRODUCT)
+    def takes(self, additions: list[str]) -> list[str]:
+        """Those of `tls` and `ui` that it is configured with.
 
-    @property
-    def holds_version(self) -> bool:
-        return self.kind in (Kind.CORE, Kind.PRODUCT)
+        The source's CMake can see `tls` anywhere. `ui` only puts files into the page's own folder.
+        """
+        if self.kind is Kind.PROBE:
+            return []
+        return [name for name in additions if name != "ui" or self.kind not in (Kind.CPU, Kind.DEVICE)]
 
     @property
     def archive(self) -> Path:
-        return layout.BUILD / "components" / f"{self.name}.tar"
+        return self.folder / f"{self.name}.tar"
 
     def owns(self, link_input: str) -> bool:
         """Whether it builds this input of the link, a library or an object."""
@@ -92,8 +100,8 @@ class Component:
                 return stem == "ggml-cpu"
             case Kind.LIBRARY | Kind.DEVICE:
                 return is_backend
-            case Kind.PRODUCT:
-                return not is_backend
+            case Kind.OVERLAY | Kind.PRODUCT if not self.is_presets_own:
+                return stem != "ggml-cpu" and not is_backend
             case _:
                 return stem != "ggml-cpu"
 
@@ -118,10 +126,30 @@ def of(backend: Backend, preset: Preset) -> list[Component]:
         )
     if backend.option:
         parts += _shards(Component(f"ggml-{own}", Kind.LIBRARY, preset, backend, variables))
+        # It serves every product, so it is configured for none of them.
+        overlay = Component(f"overlay-{own}", Kind.OVERLAY, preset, backend, variables, base=parts[0])
+        parts.append(overlay)
     if product != products.LLAMA:
         chosen = variables | {"LLAMAKE_PRODUCT": product.target}
         parts.append(Component(f"{product.name}+{own}", Kind.PRODUCT, preset, backend, chosen))
     return parts
+
+
+def shared_rest(parts: list[Component]) -> Component:
+    """Among a preset's components, the one whose configuration built all but ggml-cpu and the product."""
+    return [part for part in parts if part.kind in (Kind.CORE, Kind.OVERLAY)][-1]
+
+
+def presets_own(part: Component, parts: list[Component], folder: Path) -> Component:
+    """A ggml-cpu or a product among a preset's `parts`, as that preset's own configuration builds it."""
+    last, flags = parts[-1], {name: value for name, value in part.variables.items() if name == FLAGS}
+    return replace(
+        part,
+        variables={**last.variables, **flags},
+        base=shared_rest(parts) if part.kind is Kind.PRODUCT else None,
+        is_presets_own=True,
+        folder=folder,
+    )
 
 
 def _shards(whole: Component) -> list[Component]:
@@ -137,7 +165,7 @@ def shader_host(catalog: Catalog) -> Component:
     """This machine's ggml-vulkan: configuring it yields the shader generator that upstream would run."""
     here = Platform.here()
     preset = Preset(here.arch, here.os, Vulkan.name, "host", {Vulkan.option: "ON"})
-    return of(catalog.backend(preset), preset)[-1]
+    return next(part for part in of(catalog.backend(preset), preset) if part.kind is Kind.LIBRARY)
 
 
 class ByName(dict[str, Component]):

@@ -90,6 +90,8 @@ class File(_Record):
     """The digest of the manifest's source, if it was built from that."""
     flags: dict[str, str] | None = None
     """Its CMake variables: the preset's, then the user's."""
+    changes: dict[str, str] | None = None
+    """For each of llamake's changes to the source that concerns it: `applied`, or why it was not."""
     tools: dict[str, str] | None = None
     holds: dict[str, str] | None = None
     """The version of each library that is linked in; empty where that has none."""

@@ -11,6 +11,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from llamake.base import archives, files, trees
+from llamake.base.confinement import Confinement
 from llamake.base.errors import LlamakeError
 from llamake.cache.actions import Action, Places
 from llamake.shaders.table import Variant
@@ -84,12 +85,12 @@ def action(generator: Path, sources: Path, index: trees.Index, scratch: Path) ->
     )
 
 
-def record(recording: Action, sources: Path, scratch: Path, archive: Path) -> None:
+def record(recording: Action, sources: Path, scratch: Path, archive: Path, confinement: Confinement) -> None:
     """Write a tar file of all that the generator makes."""
     recording.prepare()
     (scratch / "made").mkdir()
     for name in recording.commands:
-        recording.call(name, f"listing the shader variants of {name}", cwd=sources)
+        recording.call(name, f"listing the shader variants of {name}", cwd=sources, confinement=confinement)
     archives.pack(dict(trees.walk(scratch / "made")), archive)
 
 

@@ -1,14 +1,16 @@
 """Steps that compile and link."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from llamake.backends.base import Backend
-from llamake.base import files, layout, trees
-from llamake.cache.actions import Reads
-from llamake.compiling import options
-from llamake.compiling.cmake import Build
+from llamake.base import archives, confinement, files, layout
+from llamake.compiling import changes, declared
+from llamake.compiling.cmake import Build, Sources
 from llamake.compiling.component import Maker
 from llamake.compiling.link import Link
+from llamake.compiling.recipe import Recipe
 from llamake.fetch.source import Tree
 from llamake.graph.job import Job
 from llamake.matrix.preset import Preset
@@ -16,6 +18,11 @@ from llamake.presets import components
 from llamake.presets.components import Component, Kind
 from llamake.shaders import embedding
 from llamake.tooling import zig
+
+UNCONFINED = (
+    "the build was not confined, as that needs Landlock from Linux 5.19 on: "
+    "a script of the source could read a file that `inputs` does not declare"
+)
 
 
 def runtime(job: Job, triple: str, language: str) -> None:
@@ -29,80 +36,124 @@ def runtime(job: Job, triple: str, language: str) -> None:
 
 def component(job: Job, name: str) -> None:
     """Compile one component into a tar file of what the link needs from it."""
-    part = components.ByName(job.catalog)[name]
-    additions = job.decided("additions") if part.takes_additions else []
-    build, known = build_of(job, part, additions, shaders=part.needs_shaders)
-    maker = Maker(build, job.runner, job.digests, known, job.threads)
+    _make(job, components.ByName(job.catalog)[name])
+
+
+def _make(job: Job, part: Component) -> None:
+    build = build_of(job, part, part.takes(job.decided("additions")), shaders=part.needs_shaders)
+    maker = Maker(build, job.runner, job.threads)
     result = maker.make()
+    job.has_read(build.boundary.watched(Recipe.of(part.archive).absent))
     job.spread(maker.compile_s, maker.durations)
     job.count(**maker.counts)
-    job.report(build.configuring.described, [result], note_reads(job, build, result.reads))
+    if not confinement.is_available():
+        job.note(UNCONFINED)
+    # A later summary names the files that changed among these. After a restore, any file may have been read.
+    index, source = {} if part.kind is Kind.PROBE else Tree.read().files, layout.SOURCE.absolute()
+    read = (name for name in index if not maker.compiled_from or source / name in maker.compiled_from)
+    job.report(build.configuring.described, [result], {f"source: {name}": index[name] for name in read})
 
 
 def link(job: Job, name: str) -> None:
     """Link a preset's components into its stripped binary, and keep the link map as its symbols."""
     preset, binary, symbols = job.catalog[name], layout.linked(name), layout.symbols(name)
-    linking = Link(
-        preset,
-        components.of(job.catalog.backend(preset), preset),
-        job.catalog.lattices,
-        job.tools,
-        job.digests,
-    )
+    parts = _suited_to_preset(job, components.of(job.catalog.backend(preset), preset), binary.parent)
+    recipes = {part: Recipe.of(part.archive) for part in parts}
+    outside = _declared(job) if preset.product.holds_llama else declared.Declared([], {})
+    linking = Link(preset, recipes, job.catalog.lattices, job.tools, job.digests, outside)
     job.has_read(linking.reads)
     job.make(linking.action, {"binary": binary, "symbols": symbols}, lambda: linking.replay(binary, symbols))
+    statuses = changes.of_binary(recipes, binary.read_bytes())
+    files.write_json(layout.changes(name), statuses)
+    job.note(*changes.missed(statuses))
+
+
+def _suited_to_preset(job: Job, parts: list[Component], folder: Path) -> list[Component]:
+    """The components to link. A shared one that the preset's own configuration builds otherwise is replaced.
+
+    An overlay has done that for the core of a GPU backend. No upstream source needs more, so the rest is rare
+    enough to be built here, for one preset.
+    """
+    last = parts[-1]
+    if last.kind not in (Kind.OVERLAY, Kind.PRODUCT):
+        return parts
+    recipes = {part: Recipe.of(part.archive) for part in parts}
+    own, is_ggml_cpu, held = recipes[last].fingerprints, parts[1].owns, archives.names(last.archive)
+
+    def differs(inputs: Iterable[str], shared: Component, *compiled_by: Kind) -> bool:
+        names = {name for part in parts if part.kind in compiled_by for name in recipes[part].included_names}
+        return not all(own[name].matches(recipes[shared].fingerprints.get(name), names) for name in inputs)
+
+    unsuited = set()
+    # The core is configured as the variants are, but for their flags.
+    if differs(filter(is_ggml_cpu, own), parts[0], Kind.CPU):
+        unsuited.add(Kind.CPU)
+    taken = (name for name in own if name not in held and not is_ggml_cpu(name))
+    if differs(taken, components.shared_rest(parts), Kind.CORE, Kind.LIBRARY, Kind.OVERLAY):
+        unsuited.add(Kind.PRODUCT)
+    suited = [
+        components.presets_own(part, parts, folder) if part.kind in unsuited else part for part in parts
+    ]
+    for part in (part for part in suited if part.is_presets_own):
+        _make(job, part)
+        job.has_made([part.archive])
+    return suited
 
 
 def variables(
-    job: Job, backend: Backend, preset: Preset, additions: list[str], *, library: bool, version: bool
+    job: Job, backend: Backend, preset: Preset, additions: list[str], *, library: bool
 ) -> dict[str, str]:
-    """The CMake variables that config and the source decide. `version` adds the name of the release."""
+    """The CMake variables that config and the source decide."""
     if not preset.product.holds_llama:
         return backend.probe_settings()
     ours = {f"LLAMAKE_{name.upper()}": str(layout.addition(name).absolute()) for name in additions}
     ours |= backend.settings(preset, job.tools, job.config) if library else {}
-    ours |= Tree.read().naming(job.config.version) if version else {}
-    return ours | dict(sorted(job.config.cmake_args.items()))
+    return ours | Tree.read().naming(job.config.version) | dict(sorted(job.config.cmake_args.items()))
 
 
-def build_of(job: Job, part: Component, additions: list[str], *, shaders: bool) -> tuple[Build, list[Path]]:
-    """A component's build folder, and every file that its build is given."""
-    given = variables(
-        job, part.backend, part.preset, additions, library=part.has_backend, version=part.holds_version
-    )
-    if part.kind is Kind.PROBE:
-        return Build(part, job.tools, given, {}), []
-    if part.kind in (Kind.CPU, Kind.DEVICE):
-        # Choosing batches for the other targets would take longer than the rest of configuring.
-        given["LLAMAKE_ONLY_TARGET"] = "ggml-cpu"
-    index, named = Tree.read().files, options.named_files(job.config.cmake_args)
-    added = [path for name in additions for _, path in trees.walk(layout.addition(name))]
+def _declared(job: Job) -> declared.Declared:
+    paths = [*job.config.inputs, *declared.named_in(job.config.cmake_args)]
+    return declared.hashed(paths, job.config.cache, job.digests)
+
+
+def sources_of(job: Job, additions: list[str], *, shaders: bool) -> Sources:
+    """The source, what is added to it, and what config declares."""
+    index, outside, origin = Tree.read().files, _declared(job), job.config.source
     embedded = list(embedding.FILES.values()) if shaders else []
-    if shaders:
-        given["LLAMAKE_SHADERS"] = str(embedding.FOLDER.absolute())
+    added = {name: job.digests.of(layout.addition_index(name)) for name in additions}
     # A link counts with its target, as that too decides what an #include finds.
-    names = {name: content if content.startswith("->") else "" for name, content in index.items()}
-    inputs = {
+    names = [
+        {
+            name: content if content and content.startswith("->") else bool(content)
+            for name, content in each.items()
+        }
+        for each in (index, outside.index)
+    ]
+    hashes = {
         "whole source": files.data_digest(index),
-        "names of files": files.data_digest([names, list(map(str, (*added, *named)))]),
-        "named file": {str(path): job.digests.of(path) for path in named},
-        "addition": {name: job.digests.of(layout.addition_index(name)) for name in additions},
+        "declared file": outside.index,
+        "addition": added,
         "shaders": {path.name: job.digests.of(path) for path in embedded},
     }
-    known = [
-        path.absolute() for path in (*(layout.SOURCE / name for name in index), *added, *embedded, *named)
-    ]
-    return Build(part, job.tools, given, inputs, inputs["names of files"]), known
-
-
-def note_reads(job: Job, build: Build, reads: Reads) -> dict[str, object]:
-    """Give the receipt the files from outside `build/`. Returns all of them, by their names in a summary."""
-    paths, source = (
-        {Path(build.places.filled(name)): digest for name, digest in reads.items()},
-        layout.SOURCE.absolute(),
+    given = [layout.SOURCE, *map(layout.addition, additions), *([embedding.FOLDER] if shaders else [])]
+    return Sources(
+        [*(path.absolute() for path in given), *outside.roots],
+        hashes,
+        files.data_digest([names, added.get("tls")]),
+        origin.folder / origin.subdir if origin.folder else None,
     )
-    job.has_read(path for path in paths if not path.is_relative_to(layout.BUILD.absolute()))
-    return {
-        f"source: {path.relative_to(source)}" if path.is_relative_to(source) else str(path): digest
-        for path, digest in paths.items()
-    }
+
+
+def build_of(job: Job, part: Component, additions: list[str], *, shaders: bool) -> Build:
+    """A component's build folder."""
+    given = variables(job, part.backend, part.preset, additions, library=part.has_backend)
+    if part.kind is Kind.PROBE:
+        return Build(part, job.tools, given, Sources())
+    if shaders:
+        given["LLAMAKE_SHADERS"] = str(embedding.FOLDER.absolute())
+    elif part.has_backend and part.kind is not Kind.LIBRARY:
+        given["LLAMAKE_WITHOUT_SHADERS"] = "ON"
+    sources = sources_of(job, additions, shaders=shaders)
+    if part.base:
+        sources = replace(sources, hashes={**sources.hashes, "base": job.digests.of(part.base.archive)})
+    return Build(part, job.tools, given, sources)

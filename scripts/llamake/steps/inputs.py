@@ -8,6 +8,7 @@ from llamake.backends.vulkan.devices import SOFTWARE_TOOLS
 from llamake.base import files, layout, trees
 from llamake.base.errors import LlamakeError, did_you_mean
 from llamake.cache.actions import Result
+from llamake.compiling import declared
 from llamake.compiling import options as cmake_args
 from llamake.extras import chatpage
 from llamake.fetch import git
@@ -81,7 +82,7 @@ def options(job: Job) -> None:
         ]
         paths = [
             *(path for folder in folders for _, path in trees.walk(folder)),
-            *cmake_args.named_files(given),
+            *declared.hashed(declared.named_in(given), job.config.cache, job.digests).files,
         ]
         unread, known = cmake_args.unread(given, filter(_is_cmake, paths), job.tools.path("cmake"))
         for name in unread:

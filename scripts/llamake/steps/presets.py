@@ -62,7 +62,7 @@ def configure(job: Job, install_dir: str, folder: str) -> None:
         if not layout.runtime_stamp(triple, language).exists():
             build.runtime(job, triple, language)
             job.has_made([layout.runtime_stamp(triple, language)])
-    variables = build.variables(job, backend, preset, additions, library=library, version=True)
+    variables = build.variables(job, backend, preset, additions, library=library)
     texts = settings.of_build(Path(folder), backend, preset, job.tools, variables, library=library)
     Action("configure", files=texts).prepare()
 

@@ -1,5 +1,6 @@
 """Finish the release tree: the installer, the licences, SHA256SUMS and, last, the manifest."""
 
+import json
 import logging
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -10,6 +11,7 @@ from llamake.backends import vulkan
 from llamake.base import files, layout
 from llamake.cache import actions
 from llamake.cache.actions import Action
+from llamake.compiling import changes
 from llamake.fetch.source import Tree
 from llamake.graph import ownership
 from llamake.graph.job import Job
@@ -105,9 +107,12 @@ def _binary(job: Job, preset: Preset, source: Source) -> File:
     variants = {VARIANTS: ",".join(preset.codes)} if preset.variants else {}
     used = {name for part in components.of(backend, preset) for name in part.tools}
     tools = _versions(job, *used, *(["node"] if job.config.ui else []))
+    statuses = json.loads(layout.changes(preset.name).read_bytes())
+    job.note(*changes.missed(statuses))
     return _file(
         preset.file,
         product.kind,
+        changes=statuses,
         source=source.digest,
         flags={**preset.variables, **variants, **own},
         tools=tools,

@@ -6,6 +6,7 @@ from pathlib import Path
 from llamake.base import archives, files, layout, process
 from llamake.base.errors import LlamakeError
 from llamake.cache.actions import Result, Runner
+from llamake.compiling.boundary import Boundary
 from llamake.fetch.source import Tree
 from llamake.graph.job import Job
 from llamake.presets import components
@@ -25,7 +26,7 @@ def variants(job: Job) -> None:
         raise LlamakeError(
             f"the source has no {generator.FOLDER}", "use a newer llama.cpp, or no Vulkan preset"
         )
-    host, _ = build.build_of(job, components.shader_host(job.catalog), [], shaders=False)
+    host = build.build_of(job, components.shader_host(job.catalog), [], shaders=False)
     sources, second = (layout.SOURCE / generator.FOLDER).absolute(), list[Result]()
 
     def check(missing: list[str]) -> None:
@@ -34,39 +35,50 @@ def variants(job: Job) -> None:
                 missing, job.config.accept_missing, glslc.version_note(job.tools.path("glslc"))
             )
 
-    def work() -> set[Path]:
+    def work() -> None:
         with files.scratch(host.folder) as folder:
             check(missing := generator.missing_extensions(host.configure()))
             # Upstream builds the generator as a project of its own, which takes its launchers from these.
             launchers = {
                 f"CMAKE_{name}_COMPILER_LAUNCHER": str(job.tools.path("ccache")) for name in ("C", "CXX")
             }
+            host.check_commands(host.graph.commands([generator.TARGET]))
             host.compile([generator.TARGET], job.threads, **launchers)
             job.count(**(counts := host.counts()))
             action = generator.action(folder / "Release" / generator.TARGET, sources, index, folder)
             made = folder / "made.tar"
+            # Its key holds its own folder of the source, and nothing else.
+            confined = Boundary([sources, folder]).confinement()
             result = job.runner.run(
-                action, {"made": made}, lambda: generator.record(action, sources, folder, made)
+                action, {"made": made}, lambda: generator.record(action, sources, folder, made, confined)
             )
             second.append(Result(result.cached and not counts["compiled"], result.cpu_s))
             archives.unpack(made, folder / "unpacked")
             generator.table(folder / "unpacked", missing).write(embedding.TABLE)
-            return host.lasting(host.configure_reads())
 
-    first = job.runner.run(
-        replace(host.configuring, kind="generator"), {"table": embedding.TABLE}, work, content=job.digests.of
-    )
-    reads = build.note_reads(job, host, first.reads) | {
-        f"source: {prefix}{name}": index[name] for name in index
-    }
+    first = job.runner.run(replace(host.configuring, kind="generator"), {"table": embedding.TABLE}, work)
+    reads = {f"source: {prefix}{name}": index[name] for name in index}
     job.report(host.configuring.described, second or [first], reads)
     check(generator.Table.read(embedding.TABLE).missing)
 
 
 def ggml_shaders(job: Job) -> None:
     """Compile those variants, and write the sources that embed them."""
-    recorded = generator.Table.read(embedding.TABLE)
-    embedding.write(recorded, _compile(job, recorded.variants, layout.SOURCE / generator.FOLDER))
+    recorded, folder = generator.Table.read(embedding.TABLE), layout.SOURCE / generator.FOLDER
+    included = (
+        name
+        for source in {each.source for each in recorded.variants}
+        for name in glslc.included(folder, source)
+    )
+    if outside := [
+        name
+        for name in set(included)
+        if not (folder / name).resolve().is_relative_to(layout.SOURCE.resolve())
+    ]:
+        Boundary(build.sources_of(job, [], shaders=False).paths).check(
+            (folder / name for name in outside), "a shader"
+        )
+    embedding.write(recorded, _compile(job, recorded.variants, folder))
 
 
 def smoke_shaders(job: Job) -> None:

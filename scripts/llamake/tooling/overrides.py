@@ -1,4 +1,4 @@
-"""The identity of a tool that config gives by path: the hash of every file that takes part in its work."""
+"""A tool that config gives by path: the files that take part in its work, whose hash is its identity."""
 
 import json
 import os
@@ -6,6 +6,7 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from llamake.base import files, process, trees
@@ -21,8 +22,30 @@ _COMPILER_FILES = (
 )
 
 
-def identity(override: Path, tool: Tool, digests: Digests) -> str:
-    """It holds no path, so a tool that has moved keeps its results."""
+@dataclass(frozen=True)
+class Parts:
+    """Every file that takes part in a tool's work."""
+
+    override: Path
+    within: dict[str, Path]
+    """Those of its own folder, by their names in it."""
+    others: list[Path]
+
+    def identity(self, digests: Digests) -> str:
+        """It holds no path, so a tool that has moved keeps its results."""
+        named = {name: digests.of(path) for name, path in self.within.items()}
+        return files.data_digest([named, sorted({digests.of(path) or "" for path in self.others})])
+
+    def readable(self) -> set[Path]:
+        """The tool, and the folders of its other parts. A compiler searches those, also for plugins."""
+        own = self.override.resolve()
+        names = {os.path.realpath(path) for path in (*self.within.values(), *self.others)} - {str(own)}
+        folders = {Path(name.rpartition("/")[0]) for name in names}
+        paths = {own, *folders}
+        return {self.override, *(path for path in paths if paths.isdisjoint(path.parents))}
+
+
+def parts(override: Path, tool: Tool) -> Parts:
     folder = override if override.is_dir() else override.resolve().parent
     patterns = tool.content or (["**/*"] if override.is_dir() else [])
     within = {os.path.relpath(path, folder): path for pattern in patterns for path in folder.glob(pattern)}
@@ -35,11 +58,8 @@ def identity(override: Path, tool: Tool, digests: Digests) -> str:
     for compiler in compilers:
         programs += [compiler, *_named_by(compiler, "prog", _COMPILER_PROGRAMS)]
         others += [*_named_by(compiler, "file", _COMPILER_FILES), *_headers(compiler)]
-    loaded = _libraries(programs)
-    named = {name: digests.of(path) for name, path in within.items() if path.is_file()}
-    return files.data_digest(
-        [named, sorted({digests.of(path) or "" for path in (*programs, *others, *loaded)})]
-    )
+    own = {name: path for name, path in within.items() if path.is_file()}
+    return Parts(override, own, [*programs, *others, *_libraries(programs)])
 
 
 def _ask(*command: str | Path) -> str:

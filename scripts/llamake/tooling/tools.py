@@ -15,6 +15,7 @@ from llamake.base.digests import Digests
 from llamake.cache.store import DOWNLOADS, TOOLS, make_shared, writing_to
 from llamake.matrix.platforms import Platform
 from llamake.tooling import envs, overrides
+from llamake.tooling.overrides import Parts
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +39,7 @@ class Tools:
         self._digests = digests or Digests()
         self._on_use: Callable[[str], object] = lambda _: None
         self._identities: dict[str, str] = {}
+        self._parts: dict[str, Parts] = {}
         self._host = Platform.here()
 
     @classmethod
@@ -68,13 +70,22 @@ class Tools:
         """A hash that changes whenever the tool does. It needs no install."""
         self._on_use(name)
         if name not in self._identities:
-            env, override = envs.by_tool()[name], self.overrides.get(name)
             self._identities[name] = (
-                overrides.identity(override, env.tools[name], self._digests)
-                if override
-                else env.identity(self._host)
+                self._parts_of(name).identity(self._digests)
+                if name in self.overrides
+                else envs.by_tool()[name].identity(self._host)
             )
         return self._identities[name]
+
+    def _parts_of(self, name: str) -> Parts:
+        if name not in self._parts:
+            self._parts[name] = overrides.parts(self.overrides[name], envs.by_tool()[name].tools[name])
+        return self._parts[name]
+
+    def readable(self, names: Iterable[str]) -> list[Path]:
+        """The files and folders that a build must be able to read, to use these tools."""
+        own = (self._parts_of(name).readable() for name in names if name in self.overrides)
+        return sorted({self.folder}.union(*own))
 
     def identities(self, names: Iterable[str]) -> dict[str, str]:
         return {name: self.identity(name) for name in names}

@@ -1,6 +1,10 @@
 """Compiles the host code of a kernel file with zig's clang, from the command that CMake gives nvcc.
 
     host.py CLANG_HEADERS [LAUNCHER...] -- NVCC ARGUMENT...
+    host.py --detach CLANG ARGUMENT...
+
+The first form gives ccache a plain compile. ccache runs that through the second form, and so keeps the
+result of both of its steps.
 
 The object holds no device code. It refers to that, and to each kernel's name within it, by symbols that
 joining.py defines at the link. toolchains/cuda.cmake runs this as a script in the build folder, so it imports
@@ -8,6 +12,7 @@ nothing of llamake's.
 """
 
 import hashlib
+import os
 import re
 import shlex
 import subprocess
@@ -62,7 +67,6 @@ def detached(module: str, symbol: str) -> str:
 def main(headers: str, *arguments: str) -> int:
     launcher, words = arguments[: arguments.index("--")], list(arguments[arguments.index("--") + 2 :])
     source, target = (words[words.index(option) + 1] for option in ("-c", "-o"))
-    module = Path(f"{target}.ll")
     as_cuda = [
         *("--cuda-host-only", "-nocudainc", "-nocudalib", "--cuda-path=/nonexistent", "-w"),
         # Any version from 9.2 on gives the calls that today's runtime expects.
@@ -79,9 +83,21 @@ def main(headers: str, *arguments: str) -> int:
         # Later versions of clang write a template's conditions into its name, and nvcc does not.
         "-fclang-abi-compat=17",
     ]
+    command = ["llamake/cu", *as_cuda, *_options(words), "-x", "c++", "-c", source, "-o", target]
+    if not launcher:
+        return compile_detached(*command)
+    # The object also depends on its own name, and on this script.
+    namespace = code_symbol(target + Path(__file__).read_text())
+    variables = {"CCACHE_PREFIX": "llamake/detach", "CCACHE_NAMESPACE": namespace}
+    return subprocess.call([*launcher, *command], env=os.environ | variables)
+
+
+def compile_detached(*command: str) -> int:
+    """Run a compile command by way of LLVM's text, from which the device code is taken out."""
+    at = command.index("-o") + 1
+    target, module = command[at], Path(f"{command[at]}.ll")
     # With -S, zig would write the list of headers and nothing else.
-    as_text = ["-Xclang", "-emit-llvm", "-x", "c++", "-c", source, "-o", str(module)]
-    if status := subprocess.call([*launcher, "llamake/cu", *as_cuda, *_options(words), *as_text]):
+    if status := subprocess.call([*command[:at], module, *command[at + 1 :], "-Xclang", "-emit-llvm"]):
         return status
     module.write_text(detached(module.read_text("latin-1"), code_symbol(target)), "latin-1")
     status = subprocess.call(
@@ -92,4 +108,4 @@ def main(headers: str, *arguments: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(compile_detached(*sys.argv[2:]) if sys.argv[1] == "--detach" else main(*sys.argv[1:]))

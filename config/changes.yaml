@@ -1,0 +1,72 @@
+# Each way in which llamake's build of a source differs from that source's own CMake build.
+#
+# toolchains/ reports each one by its name, as applied or as missed. One that it does not report does not concern the
+# source or the preset. `in_ggml_cpu` marks those that the build of ggml-cpu reports. docs/changes.md is written from this file.
+
+options:
+  change: >-
+    Libraries are static. OpenMP, OpenSSL, NCCL, the tests and each option that downloads are off. The source is built
+    as a subproject, in a fixed environment and without git.
+  reason: A binary must not depend on what the build machine has. `cmake_args` overrides the options.
+paths:
+  change: "`__FILE__` is relative to the source."
+  reason: Any folder gives the same bytes.
+hardening:
+  change: Binaries are stripped and position-independent, with a stack protector and read-only relocations.
+  reason: "[The audit](audit.md#protections) requires these."
+version:
+  change: "`+VERSION` is added to the version in `llama-version.h`."
+  reason: llama.cpp has no option for a release's own name.
+features:
+  change: >-
+    ggml-cpu gets the preset's CPU flags, and ggml's own options for them are off. The flags of VNNI, VBMI and AMX reach
+    only its files that mention one of their macros, directly or in a header. `+sme` is left out beside SVE without SVE2.
+  reason: The options' defaults vary with the build machine, and presets then share most files.
+  in_ggml_cpu: true
+optimisation:
+  change: zig compiles at `-O2` where it is asked for `-O3`, so ggml-cpu is given `-O3` past zig's driver.
+  reason: At `-O2`, F16 prompts run at half their speed with AVX-512. The other files stay at `-O2`.
+  in_ggml_cpu: true
+quantizers:
+  change: On x86_64, `ggml-quants.c` is compiled with ggml-cpu's flags, and without fused multiplication.
+  reason: Inference with K-quants calls it, and `llama quantize` writes the same bytes on every CPU.
+  in_ggml_cpu: true
+tuning:
+  change: >-
+    ggml-cpu has no stack protector. With clang on x86_64 it has no frame pointer, the AMX kernels are not unrolled, and
+    tinyBLAS for AVX2 gets another order of instructions.
+  reason: Each makes the kernels faster, and none changes a result.
+  in_ggml_cpu: true
+dispatch:
+  change: The binary holds [several variants](any.md) of ggml-cpu, and calls one of them through a table.
+  reason: One file serves every CPU.
+threads:
+  change: On Linux, the default number of threads is capped at the CPUs that the affinity and the control group allow.
+  reason: ggml's threads spin while they wait, so too many of them run hundreds of times too slowly.
+stacks:
+  change: On Linux, a program's threads have stacks of 8 MiB.
+  reason: musl's are far smaller, and so are glibc's where `ulimit -s` is unlimited.
+entropy:
+  change: In a static Linux binary, `std::random_device` calls `getrandom`.
+  reason: An empty container has no `/dev/urandom`.
+runtime:
+  change: With zig, the stack protector has a random value and a message, and glibc's own string functions are called.
+  reason: zig's own versions are constant, silent and slow.
+subprocess:
+  change: With glibc, child processes are started by `fork`.
+  reason: glibc 2.28's `posix_spawn` cannot start a child in another folder.
+shaders:
+  change: llamake compiles the variants that the source's generator lists, and embeds them itself.
+  reason: They are compiled once for all platforms.
+cuda_halves:
+  change: nvcc compiles a kernel file's device code for the build machine's platform, and clang compiles its host code.
+  reason: Platforms share the device code, and the binary needs no newer glibc.
+cublas:
+  change: cuBLAS is loaded when the program runs, and [built-in kernels](cuda.md#cublas) stand in where it is missing.
+  reason: Linking it adds 400 MB.
+roots:
+  change: With `tls`, BoringSSL also looks for root certificates where Fedora, RHEL, SUSE and FreeBSD keep them.
+  reason: It knows only `/etc/ssl`.
+keccak:
+  change: With `tls` on x86_64, BoringSSL's Keccak is compiled without its AVX2 functions.
+  reason: The audit cannot see the run-time check that guards them.
