@@ -105,6 +105,7 @@ def _binary(folder, preset, mark, smoke):
     needs = {"libraries": ["libc.so.6"], "glibc": "2.28"}
     audit = {"sha256": files.digest(binary), "needs": needs, "notes": []}
     files.write_json(folder / layout.audit_verdict(preset.name), verdict | audit)
+    files.write_json(folder / layout.changes(preset.name), {"options": "applied"})
     if preset.product.holds_llama:
         record(folder / layout.OUTPUT, preset.name, **smoke)
 
