@@ -101,7 +101,8 @@ def test_an_install_of_0_2_0_is_known_upgraded_and_removed(second, keys, tmp_pat
     site, prefix = second / "site", second / "installed"
     assert "is up to date" in install(installer.SCRIPT, site, prefix)
     tree = make(tmp_path / "today", [BASELINE], mark="of today")
-    assert cli.main(["publish", str(tree), str(site), "--version", "b2", "--sign", str(keys[0])]) == 0
+    publish = ["publish", str(tree), str(site), "--version", "b2", "--sign", str(keys[0])]
+    assert cli.main(publish) == 1 and cli.main([*publish, "--change-key"]) == 0
     # The record holds the first publisher's key, so a release under another key needs `--key`.
     with pytest.raises(subprocess.CalledProcessError) as refusal:
         install(installer.SCRIPT, site, prefix)

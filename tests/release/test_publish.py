@@ -1,5 +1,9 @@
+import errno
+import fcntl
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 
@@ -7,7 +11,7 @@ from llamake import cli
 from llamake.base import files, trees
 from llamake.base.errors import LlamakeError
 from llamake.release import site
-from release.stand_ins import make
+from release.stand_ins import make, record
 
 CPU = "x86_64-linux-cpu-kkkkk"
 PACKED = "x86_64/linux/cpu/kkkkk/llama-app.zst"
@@ -158,12 +162,37 @@ def test_a_latest_of_the_users_is_not_replaced(first, folder, form):
     assert trees.index(folder) == before
 
 
-def test_what_a_killed_publisher_left_is_cleared_but_not_what_a_live_one_holds(first, folder):
-    for name in ("killed/tree/half", "live/tree/half", "notes/mine"):
-        files.write(folder / f".publishing-{name}", "")
-    with files.locked(folder / ".publishing-live/lock"):
-        site.publish(first, folder, "b1")
-    assert {path.name for path in folder.glob(".*")} == {".publishing-live", ".publishing-notes"}
+def test_what_a_killed_publisher_left_is_cleared(first, folder):
+    for name in ("-killed/tree/half", "-killed/lock", "-notes/mine", ".lock"):
+        files.write(folder / f".publishing{name}", "")
+    site.publish(first, folder, "b1")
+    assert {path.name for path in folder.glob(".*")} == {".publishing-notes"}
+
+
+def test_publishers_work_in_turn(first, folder, monkeypatch):
+    """Each that is copying gives the others time to overtake it."""
+    finished, write = [], files.write
+
+    def note_latest(path, content, **more):
+        if path.name == site.LATEST:
+            time.sleep(0.02)
+            finished.append(content)
+        write(path, content, **more)
+
+    monkeypatch.setattr(files, "write", note_latest)
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda number: site.publish(first, folder, f"b{number}"), range(6)))
+    versions = site.versions(folder)
+    assert list(versions) == finished and site.latest(folder) == finished[-1]
+    assert len({each.serial for each in versions.values()}) == 6 and not list(folder.glob(".*"))
+
+
+def test_a_file_system_without_locks_takes_a_release(first, folder, monkeypatch, caplog):
+    monkeypatch.setattr(fcntl, "flock", mock.Mock(side_effect=OSError(errno.ENOLCK, "No locks available")))
+    files.write(folder / ".publishing-live/tree/half", "")
+    site.publish(first, folder, "b1")
+    assert "let no other publisher" in caplog.text
+    assert sorted(path.name for path in folder.iterdir()) == [".publishing-live", "b1", "latest"]
 
 
 def command(*words):
@@ -197,4 +226,45 @@ def test_staging_promoting_listing_and_withdrawing(first, second, folder, capsys
     assert command(folder, "--withdraw", "b1") == 1
     (folder / "b1/notes").unlink()
     assert command(folder, "--withdraw", "b1") == 0
-    assert sorted(path.name for path in folder.iterdir()) == ["b2", "latest"]
+    assert sorted(path.name for path in folder.iterdir()) == ["b2", "latest", "withdrawn.txt"]
+
+
+def test_a_withdrawn_name_is_never_given_to_other_bytes(first, second, folder):
+    site.publish(first, folder, "b1")
+    site.publish(second, folder, "b2")
+    site.withdraw(folder, "b1")
+    listing = folder / "withdrawn.txt"
+    listing.write_bytes(listing.read_text().replace("\n", "\r\n\r\n").encode("utf-8-sig"))
+    for name in ("b1", "B1"):
+        with pytest.raises(LlamakeError, match="and withdrawn"):
+            site.publish(second, folder, name)
+    site.publish(first, folder, "b1")
+    listing.write_text("my own notes\n")
+    with pytest.raises(LlamakeError, match="not llamake's list"):
+        site.withdraw(folder, "b2")
+    assert listing.read_text() == "my own notes\n" and list(site.versions(folder)) == ["b2", "b1"]
+
+
+@pytest.mark.parametrize("name", ["release.txt", "manifest.json", "SHA256SUMS", PACKED])
+@pytest.mark.parametrize("content", [b"\xff{", None])
+def test_a_damaged_version_can_be_replaced_and_withdrawn(first, second, folder, name, content):
+    site.publish(first, folder, "b1")
+    site.publish(second, folder, "b2")
+    (folder / "b2" / name).unlink()
+    if content:
+        (folder / "b2" / name).write_bytes(content)
+    assert command(folder, "--list") == command(folder, "--promote", "b1") == 0
+    assert cli.main(["verify", str(folder)]) == command(folder, "--withdraw", "b2") == 0
+    assert not (folder / "b2").exists()
+    assert [command(tree, folder, "--version", "b2") for tree in (first, second)] == [1, 0]
+
+
+def test_each_binary_that_was_never_run_is_named(tmp_path, folder, capsys):
+    never_run = [f"x86_64-linux-cuda-{code}" for code in (75, 80, 86, 89, 90)]
+    tree = make(tmp_path / "work", [CPU, *never_run], smoke={"status": "not run"})
+    record(tree, CPU)
+    assert command(tree, folder, "--version", "b1", "--stage") == 0
+    assert command(folder, "--promote", "b1") == 0
+    said = capsys.readouterr().err
+    assert all(said.count(f"{name.replace('-', '/')}/llama-app.zst") == 2 for name in never_run)
+    assert PACKED not in said

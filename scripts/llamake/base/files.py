@@ -103,8 +103,11 @@ def write_json(path: Path, value: object) -> None:
 
 
 @contextmanager
-def locked(path: Path, *, wait: bool = True, shared: bool = False) -> Iterator[None]:
-    """Hold a lock that the kernel frees when its holder dies. Without `wait`, may raise BlockingIOError."""
+def locked(path: Path, *, wait: bool = True, shared: bool = False) -> Iterator[int]:
+    """Hold a lock that the kernel frees when its holder dies, and yield the descriptor of its file.
+
+    Without `wait`, may raise BlockingIOError.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
     try:
@@ -121,6 +124,6 @@ def locked(path: Path, *, wait: bool = True, shared: bool = False) -> Iterator[N
                 f"the file system of {path.absolute().parent} has no file locks ({error.strerror})",
                 "mount Lustre with the option `flock`, or NFS without `nolock`; or use a folder elsewhere",
             ) from None
-        yield
+        yield descriptor
     finally:
         os.close(descriptor)

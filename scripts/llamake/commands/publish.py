@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="KEY",
         help="an OpenSSH private key, or the public one of a key in an agent",
     )
+    add("--change-key", action="store_true", help="let --sign name another key than the site's")
     add("--stage", action="store_true", help="leave `latest` as it is, so that it installs by name alone")
     add(
         "--require",
@@ -48,6 +49,10 @@ def run(args: argparse.Namespace) -> None:
             "give either RELEASE_DIR and SITE_DIR, or SITE_DIR with --promote, --withdraw or --list",
             "`llamake publish --help` describes them",
         )
+    if args.change_key and not args.sign:
+        raise LlamakeError("--change-key needs the new key", "give --sign KEY too")
+    if args.promote and args.stage:
+        raise LlamakeError("--promote and --stage contradict each other", "give one of them")
     if args.list:
         _list(args.site)
     elif args.withdraw:
@@ -64,7 +69,7 @@ def run(args: argparse.Namespace) -> None:
         _check_passed(
             release, args.require or (["*"] if args.on_hardware else []), on_hardware=args.on_hardware
         )
-        site.publish(folder, args.site, version, args.sign, stage=args.stage)
+        site.publish(folder, args.site, version, args.sign, stage=args.stage, change_key=args.change_key)
         state = "--promote makes it the latest" if args.stage else f"{args.site / site.LATEST} names it"
         print(f"published {args.site / version}; {state}")
 
@@ -87,10 +92,12 @@ def _list(folder: Path) -> None:
     if not (versions := site.versions(folder)):
         raise LlamakeError(f"{folder} holds no version", "give the folder of a site")
     for name, statement in versions.items():
-        state = (
-            site.LATEST if name == site.latest(folder) else statement.state if statement else signing.RELEASED
-        )
-        signed = "signed" if (folder / name / signing.SIGNATURE).exists() else "unsigned"
+        state = statement.state if statement else signing.RELEASED
+        if not statement and (folder / name / signing.NAME).exists():
+            state = "damaged"
+        elif name == site.latest(folder):
+            state = site.LATEST
+        signed = "signed" if signing.is_signed(folder / name) else "unsigned"
         print(
             f"{name:<24}{state:<10}{signed:<10}{f'serial {statement.serial}' if statement else ''}".rstrip()
         )

@@ -43,9 +43,8 @@ def check(origin: str, key: Path | None, least_serial: int = 0) -> Checked:
         for each in (manifest.NAME, signing.NAME, signing.SIGNATURE):
             bring(within + each)
         try:
-            if key:
-                signing.check(tree, key)
-            release, statement = manifest.read(tree), Statement.read(tree)
+            statement = signing.checked(tree, signing.public_key(key), key) if key else Statement.read(tree)
+            release = manifest.read(tree)
             if statement and statement.manifest != files.file_digest(tree / manifest.NAME):
                 raise LlamakeError(f"{tree / manifest.NAME} differs from its hash in {signing.NAME}", _REMEDY)
             for file in release.files:

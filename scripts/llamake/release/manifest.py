@@ -164,7 +164,11 @@ def read(release_dir: Path) -> Manifest:
 
 
 def write(release_dir: Path, manifest: Manifest) -> None:
-    files.write_json(release_dir / NAME, manifest.data())
+    files.write(release_dir / NAME, content(manifest))
+
+
+def content(manifest: Manifest) -> bytes:
+    return (json.dumps(manifest.data(), indent=2) + "\n").encode()
 
 
 def of_source() -> Source:

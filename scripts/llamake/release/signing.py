@@ -3,17 +3,19 @@
 It holds the hashes of the manifest and of SHA256SUMS, which hold those of all other files.
 """
 
+import base64
+import os
 import re
 import shutil
 import subprocess
 import tempfile
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import IO
 
 from llamake.base import files
 from llamake.base.errors import LlamakeError
-from llamake.release import manifest
 
 FORMAT = 1
 NAME = "release.txt"
@@ -22,7 +24,9 @@ NAMESPACE = "llamake"
 STAGED, RELEASED = "staged", "released"
 
 _MAX_BYTES = 1 << 16
-_PUBLIC_KEY = re.compile(r"(?:sk-)?(?:ssh|ecdsa)-[\w@.-]+ +AAAA[A-Za-z0-9+/=]+")
+_PUBLIC_KEY = re.compile(r"^[ \t]*((?:sk-)?(?:ssh|ecdsa)-[\w@.-]+)[ \t]+(AAAA[A-Za-z0-9+/=]+)", re.MULTILINE)
+"""A key starts its line. One that stands further on is part of a comment."""
+_SIGNATURE_HEAD = b"SSHSIG\0\0\0\1"
 
 
 @dataclass(frozen=True)
@@ -35,67 +39,123 @@ class Statement:
     sums: str
 
     @classmethod
-    def of(cls, tree: Path, version: str, serial: int, state: str) -> "Statement":
-        return cls(
-            version,
-            serial,
-            state,
-            *(files.file_digest(tree / name) for name in (manifest.NAME, manifest.SUMS)),
-        )
-
-    @classmethod
     def read(cls, tree: Path) -> "Statement | None":
         """None for a tree that was not published, or was by llamake 0.1.0."""
-        if not (path := tree / NAME).is_file():
-            return None
-        with suppress(ValueError, KeyError), path.open() as file:
-            rows = dict(line.split() for line in file.read(_MAX_BYTES).splitlines())
+        return cls.parse(_small_file(tree / NAME), tree) if (tree / NAME).is_file() else None
+
+    @classmethod
+    def parse(cls, text: bytes, tree: Path) -> "Statement":
+        with suppress(ValueError, KeyError):
+            rows = dict(line.split() for line in text.decode().splitlines())
             if rows["format"] == str(FORMAT):
                 return cls(
                     rows["version"], int(rows["serial"]), rows["state"], rows["manifest"], rows["sums"]
                 )
-        raise LlamakeError(f"{path} is damaged, or of a later format", "copy it again, or upgrade llamake")
+        raise LlamakeError(
+            f"{tree / NAME} is damaged, or of a later format", "copy it again, or upgrade llamake"
+        )
 
     def write(self, tree: Path, key: Path | None) -> None:
-        text = "".join(
-            f"{name} {value}\n" for name, value in {"format": FORMAT, **asdict(self)}.items()
-        ).encode()
+        rows = {"format": FORMAT, **asdict(self)}
+        text = "".join(f"{name} {value}\n" for name, value in rows.items()).encode()
         # Signed first, so that a key that fails changes nothing.
         if key:
-            signature = _ssh_keygen(
-                ["-Y", "sign", "-q", "-f", key.absolute(), "-n", NAMESPACE], text, f"signing with {key}"
-            )
-            files.write(tree / SIGNATURE, signature)
-        else:
-            (tree / SIGNATURE).unlink(missing_ok=True)
+            files.write(tree / SIGNATURE, _signature(text, key))
         files.write(tree / NAME, text)
 
 
-def check(tree: Path, key: Path) -> None:
-    """Raises unless the tree's statement is signed by this public key."""
-    with key.open(encoding="utf-8-sig", errors="replace") as file:
-        if not (public := _PUBLIC_KEY.search(file.read(_MAX_BYTES))):
-            raise LlamakeError(
-                f"{key} holds no OpenSSH public key", "give the publisher's .pub file, in UTF-8"
-            )
-    if not ((tree / NAME).is_file() and (tree / SIGNATURE).is_file()):
+def copy(origin: Path, tree: Path) -> None:
+    """Copy a statement and its signature. Neither is renamed into place until both are written."""
+    with ExitStack() as renamed:
+        for name in (NAME, SIGNATURE) if is_signed(origin) else (NAME,):
+            shutil.copyfile(origin / name, renamed.enter_context(files.aside(tree / name)))
+
+
+def is_signed(tree: Path) -> bool:
+    return (tree / SIGNATURE).is_file()
+
+
+def public_key(path: Path) -> str:
+    """The first key in a .pub file, as `TYPE BASE64`."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        if found := _PUBLIC_KEY.search(file.read(_MAX_BYTES)):
+            return f"{found[1]} {found[2]}"
+    raise LlamakeError(
+        f"{path} holds no OpenSSH public key at the start of a line",
+        "give the publisher's .pub file, in UTF-8",
+    )
+
+
+def signer(tree: Path) -> str | None:
+    """The public key that a signature names, as `TYPE BASE64`. This does not check the signature.
+
+    OpenSSH's PROTOCOL.sshsig has the layout, and ssh-keygen has no command that prints the key.
+    """
+
+    def first_field(data: bytes) -> bytes:
+        return data[4 : 4 + int.from_bytes(data[:4])]
+
+    with suppress(OSError, ValueError):
+        content = base64.b64decode(re.sub(rb"-----.*?-----", b"", _small_file(tree / SIGNATURE)))
+        if content.startswith(_SIGNATURE_HEAD):
+            key = first_field(content.removeprefix(_SIGNATURE_HEAD))
+            return f"{first_field(key).decode()} {base64.b64encode(key).decode()}"
+    return None
+
+
+def checked(tree: Path, public: str, key_file: Path) -> Statement:
+    """The tree's statement, if the key `public` has signed it. Messages name the key by its file."""
+    if not ((tree / NAME).is_file() and is_signed(tree)):
         raise LlamakeError("the release is not signed", "do not use it, and tell its publisher")
+    # Read once, so that the statement that is returned is the one that was checked.
+    text = _small_file(tree / NAME)
     with tempfile.NamedTemporaryFile("w") as signers:
-        print(NAMESPACE, public[0], file=signers, flush=True)
-        words: list[str | Path] = ["-Y", "verify", "-f", signers.name, "-I", NAMESPACE, "-n", NAMESPACE]
-        what = f"the release is not signed by the key in {key}: checking"
-        _ssh_keygen([*words, "-s", (tree / SIGNATURE).absolute()], (tree / NAME).read_bytes(), what)
+        print(NAMESPACE, public, file=signers, flush=True)
+        words: list[str | Path] = ["verify", "-f", signers.name, "-I", NAMESPACE]
+        if complaint := _ssh_keygen([*words, "-s", (tree / SIGNATURE).absolute()], text=text):
+            raise LlamakeError(f"the release is not signed by the key in {key_file}", complaint)
+    return Statement.parse(text, tree)
 
 
-def _ssh_keygen(words: list[str | Path], text: bytes, what: str) -> bytes:
-    """It keeps the user's environment and terminal, for an agent, a passphrase or a hardware key."""
+def _small_file(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(_MAX_BYTES)
+
+
+def _signature(text: bytes, key: Path) -> bytes:
+    """ssh-keygen prompts for a passphrase only if its standard input is a terminal, so it signs a file.
+
+    Otherwise it runs an askpass program wherever DISPLAY is set, even if none is installed.
+    """
+    with tempfile.TemporaryDirectory(prefix="llamake-sign-") as folder, ExitStack() as opened:
+        Path(folder, NAME).write_bytes(text)
+        terminal = None
+        has_askpass = os.environ.get("DISPLAY") and shutil.which(os.environ.get("SSH_ASKPASS", ""))
+        if not has_askpass:
+            with suppress(OSError):
+                terminal = opened.enter_context(Path("/dev/tty").open("rb"))
+        if complaint := _ssh_keygen(["sign", "-q", "-f", key.absolute(), Path(folder, NAME)], terminal):
+            if "passphrase" in complaint and not (terminal or has_askpass):
+                raise LlamakeError(
+                    f"{key} needs a passphrase, and there is no terminal to ask for it",
+                    "add the key to ssh-agent, and give its .pub file to --sign",
+                )
+            raise LlamakeError(f"signing with {key} failed", complaint)
+        return Path(folder, SIGNATURE).read_bytes()
+
+
+def _ssh_keygen(words: list[str | Path], terminal: IO[bytes] | None = None, text: bytes = b"") -> str:
+    """Returns its complaint, or nothing if it succeeded. It keeps the user's environment, for ssh-agent."""
     if not (program := shutil.which("ssh-keygen")):
         raise LlamakeError(
             "signatures need ssh-keygen, which is not on the PATH", "install OpenSSH 8.1 or later"
         )
-    result = subprocess.run([program, *words], input=text, capture_output=True, check=False)
-    if result.returncode:
-        raise LlamakeError(
-            f"{what} failed", (result.stderr or result.stdout).decode(errors="replace").strip()
-        )
-    return result.stdout
+    result = subprocess.run(
+        [program, "-n", NAMESPACE, "-Y", *words],
+        stdin=terminal,
+        input=None if terminal else text,
+        capture_output=True,
+        check=False,
+    )
+    said = (result.stderr or result.stdout).decode(errors="replace").strip()
+    return (said or f"ssh-keygen exited with status {result.returncode}") if result.returncode else ""

@@ -1,0 +1,54 @@
+"""Lets the publishers of one site work in turn, and clears what a killed one left."""
+
+import logging
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from llamake.base import files
+from llamake.base.errors import LlamakeError
+
+log = logging.getLogger(__name__)
+
+_LOCK = ".publishing.lock"
+_ASIDE = ".publishing-"
+
+
+@contextmanager
+def held(site: Path) -> Iterator[None]:
+    """Wait for the site's lock. Its file is removed afterwards, so that it is not uploaded with the site."""
+    with ExitStack() as holding:
+        try:
+            while not _is_still_named(holding.enter_context(files.locked(site / _LOCK)), site / _LOCK):
+                holding.close()
+        except LlamakeError as error:
+            log.warning("warning: %s, so let no other publisher work on this site meanwhile", error.cause)
+        else:
+            _clear_leftovers(site)
+        holding.callback((site / _LOCK).unlink, missing_ok=True)
+        yield
+
+
+def _is_still_named(descriptor: int, path: Path) -> bool:
+    """The last holder removes the file, and a lock on a removed file excludes nobody."""
+    with suppress(OSError):
+        return os.path.samestat(os.fstat(descriptor), path.stat())
+    return False
+
+
+@contextmanager
+def aside(site: Path) -> Iterator[Path]:
+    """A free path on the site's file system. Whatever is still there afterwards is removed."""
+    with tempfile.TemporaryDirectory(prefix=_ASIDE, dir=site) as folder:
+        yield Path(folder, "tree")
+
+
+def _clear_leftovers(site: Path) -> None:
+    for folder in site.glob(f"{_ASIDE}*"):
+        with suppress(OSError):
+            # llamake 0.2.0 kept a lock in each such folder. rmtree refuses a link.
+            if {path.name for path in folder.iterdir()} <= {"lock", "tree"}:
+                shutil.rmtree(folder)
