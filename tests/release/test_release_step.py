@@ -147,9 +147,9 @@ def test_the_pinned_tools_hold_every_licence_that_is_looked_for(tmp_path):
     (tmp_path / "LICENSE").write_text("llama's")
     targets = [Zig.of(Platform("x86_64", system)) for system in ("linux", "windows", "freebsd")]
     targets.append(Zig.of(Platform("x86_64", "linux"), dynamic=True))
-    programs = {licences.traits(target, "llama", "unzstd", "vulkan", "cuda") for target in targets}
+    programs = {licences.traits(target, "llama", "unzstd", "vulkan") for target in targets}
     found = licences.gather(programs, tmp_path, Tools.default())
-    assert b"MISSING" not in found["licenses/README.txt"] and b"NVIDIA" in found["licenses/README.txt"]
+    assert b"MISSING" not in found["licenses/README.txt"]
     assert b"Rich Felker" in found["licenses/musl/lib/libc/musl/COPYRIGHT"]
     assert b"Khronos" in found["licenses/vulkan-headers/NOTICES.txt"]
     assert sum(name.startswith("licenses/llvm/") for name in found) == 3

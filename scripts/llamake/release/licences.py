@@ -22,7 +22,7 @@ TABLE = Path(__file__).with_name("licences.yaml")
 FOLDER = "licenses"
 README = f"{FOLDER}/README.txt"
 
-_CODE = {".c", ".cc", ".cpp", ".h", ".hpp"}
+_CODE = {".c", ".cc", ".cpp", ".h", ".hpp", ".inl", ".cu", ".cuh", ".m", ".metal", ".comp", ".glsl"}
 _COMMENT = re.compile(rb"^[ \t]*/\*.*?\*/|(?:^[ \t]*//[^\n]*\n)+", re.DOTALL | re.MULTILINE)
 _INCLUDE = re.compile(rb"^// #include.*\n", re.MULTILINE)
 """What joining many headers into one leaves above each copy of their notice."""

@@ -12,7 +12,8 @@
 llama.cpp:
   when: llama
   files: [LICENSE, licenses/*, "vendor/**/LICEN[CS]E*", "vendor/**/COPYING*"]
-  comments: [vendor/**/*, common/**/*, src/**/*, tools/mtmd/**/*, tools/server/*, ggml/src/*, ggml/src/ggml-cpu/**/*]
+  comments: [vendor/**/*, common/**/*, src/**/*, tools/mtmd/**/*, tools/server/*, ggml/src/*, ggml/src/ggml-cpu/**/*,
+    ggml/src/ggml-cuda/**/*, ggml/src/ggml-metal/**/*, ggml/src/ggml-vulkan/**/*]
   note: llama.cpp, ggml and the libraries that they carry in their source.
 
 boringssl:
@@ -118,6 +119,21 @@ cuda:
     The CUDA binaries hold NVIDIA's CUDA runtime, and with `cublas: static` cuBLAS too. The CUDA Toolkit's
     End User License Agreement governs their distribution. With static cuBLAS they also hold libgcc and
     libstdc++, under the GPL 3 with the GCC Runtime Library Exception. The driver is the user's.
+
+cccl:
+  when: [llama, cuda]
+  tool: cuda
+  # CUDA 13 moved these headers into cccl/.
+  comments: ["**/include/cub/**/*", "**/include/thrust/**/*", "**/include/cuda/**/*", "**/include/cccl/**/*"]
+  note: >-
+    CUB, Thrust and libcu++, the CUDA toolkit's header libraries, which are compiled into the kernels. The text of
+    the Apache License 2.0, with LLVM's exceptions, is in llvm/ or apache-2.0/.
+
+apache-2.0:
+  when: [llama, cuda, gcc]
+  tool: zig
+  files: lib/libcxx/LICENSE*
+  note: The Apache License 2.0 with LLVM's exceptions, for Thrust and libcu++.
 
 rocm:
   when: [llama, rocm]

@@ -14,7 +14,7 @@ from pydantic import Field, RootModel
 
 from llamake.base import documents, files, layout
 from llamake.base.documents import Listed, Strict, Words
-from llamake.release import licences
+from llamake.release import identifiers, licences
 from llamake.release.licences import Traits
 from llamake.release.manifest import Manifest
 from llamake.tooling.tools import Tools
@@ -32,6 +32,9 @@ class _Library(Strict):
     version: Annotated[list[str], Listed] = Field(default_factory=list)
     licence: str = ""
     purl: str = ""
+    tag: str | None = None
+    folder: str = ""
+    cpe: str = ""
 
 
 class _Libraries(RootModel[dict[str, _Library]]):
@@ -50,7 +53,7 @@ def held(traits: Traits, tools: Tools, boringssl: str) -> dict[str, str]:
         (name, each) for name, each in _libraries().items() if traits.issuperset(each.when)
     ):
         if not library.file:
-            found[name] = tools.version(library.tool)
+            found[name] = tools.version(library.tool) if library.tool else boringssl
         elif path := min(
             licences.root(library.tool, "", layout.SOURCE, tools).glob(library.file), default=None
         ):
@@ -62,8 +65,6 @@ def held(traits: Traits, tools: Tools, boringssl: str) -> dict[str, str]:
         known = {Path(library.file).parts[:2] for library in _libraries().values()}
         folders = (path.name for path in layout.SOURCE.glob("vendor/*") if path.is_dir())
         found |= {name: "" for name in folders if ("vendor", name) not in known}
-    if "tls" in traits:
-        found["BoringSSL"] = boringssl
     if "ui" in traits and (notices := layout.addition("ui") / "NOTICES.txt").exists():
         heads = ", ".join(re.findall(r"^==== (.*)$", notices.read_text(errors="replace"), re.MULTILINE))
         # A page may hold two versions of one package.
@@ -78,27 +79,43 @@ def document(release: Manifest) -> bytes:
     from cyclonedx.contrib.license.factories import LicenseFactory
     from cyclonedx.model import HashAlgorithm, HashType
     from cyclonedx.model.bom import Bom
-    from cyclonedx.model.component import Component, ComponentType
+    from cyclonedx.model.component import Component, ComponentType, Pedigree
     from cyclonedx.output.json import JsonV1Dot6
     from packageurl import PackageURL
 
     @cache
     def library(name: str, version: str) -> Component:
-        known, reference = _libraries().get(name), f"{name} {version}".strip()
-        purl = f"{known.purl}@{version}".rstrip("@") if known and known.purl else ""
+        component = Component(name=name, version=version or None, bom_ref=f"{name} {version}".strip())
         if name.startswith(_NPM):
-            name = name.removeprefix(_NPM).rpartition("@")[0]
-            purl = f"pkg:npm/{name.replace('@', '%40')}@{version}"
-        return Component(
-            name=name,
-            version=version or None,
-            bom_ref=reference,
-            purl=PackageURL.from_string(purl) if purl else None,
-            licenses=[LicenseFactory().make_from_string(known.licence)] if known and known.licence else None,
-        )
+            component.name = name.removeprefix(_NPM).rpartition("@")[0]
+            component.purl = PackageURL.from_string(f"pkg:npm/{component.name.replace('@', '%40')}@{version}")
+        if not (known := _libraries().get(name)):
+            return component
+        if known.licence:
+            component.licenses.add(LicenseFactory().make_from_string(known.licence))
+        if known.folder:
+            purl, ancestor = identifiers.of_source(release.source, name, known.folder, known.purl)
+            component.purl = purl
+            if ancestor:
+                patches = ", ".join(release.source.patch_names)
+                component.pedigree = Pedigree(
+                    ancestors=[Component(name=name, purl=ancestor, bom_ref=f"ancestor of {name}")],
+                    notes=f"Patched with {patches}." if patches else None,
+                )
+        elif known.purl:
+            tag = f"@{known.tag}{version}" if known.tag is not None and version else ""
+            component.purl = PackageURL.from_string(known.purl + tag)
+        if known.cpe:
+            build = identifiers.build_number(release) if known.folder else ""
+            component.cpe = identifiers.cpe(known.cpe, build or version)
+        return component
 
     programs = [file for file in release.files if file.preset or file.kind == "helper"]
-    content = [release.version, [[file.path, file.sha256, file.holds] for file in programs]]
+    content = [
+        release.version,
+        release.source.model_dump(),
+        [[file.path, file.sha256, file.holds] for file in programs],
+    ]
     bom = Bom(serial_number=uuid.uuid5(uuid.NAMESPACE_OID, files.data_digest(content)))
     bom.metadata.timestamp = None  # type: ignore[assignment]
     bom.metadata.component = whole = Component(

@@ -1,0 +1,58 @@
+"""Package URLs and CPEs, by which a bill of materials says whose code a release holds."""
+
+import re
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+from llamake.release.manifest import Manifest, Source
+
+if TYPE_CHECKING:
+    from packageurl import PackageURL
+
+_GITHUB = re.compile(
+    r"(?:[a-z+]+://)?(?:[^/@]*@)?github\.com(?::\d+/|[:/])([\w.-]+)/([\w.-]+?)(?:\.git)?/*", re.IGNORECASE
+)
+
+
+def of_source(
+    source: Source, name: str, folder: str, upstream: str
+) -> tuple["PackageURL", "PackageURL | None"]:
+    """The package URL of a folder of the source, and that of its ancestor unless it is upstream's own.
+
+    It names where the source was fetched from. A source from no registry, or with patches, is named by
+    the hash of its content.
+    """
+    from packageurl import PackageURL
+
+    origin = _origin(source)
+    subpath = str(PurePosixPath(origin.get("subdir", ""), folder))
+    fetched = None
+    if repository := _GITHUB.fullmatch(origin.get("git", "")):
+        fetched = PackageURL("github", repository[1], repository[2], source.commit, subpath=subpath)
+    elif "pypi" in origin:
+        package, _, version = origin["pypi"].partition("==")
+        fetched = PackageURL("pypi", None, package, version, subpath=subpath)
+    project = PackageURL.from_string(upstream)
+    if not fetched or source.patches:
+        return PackageURL("generic", None, name, source.digest), fetched or project
+    return fetched, None if (fetched.namespace, fetched.name) == (
+        project.namespace,
+        project.name,
+    ) else project
+
+
+def build_number(release: Manifest) -> str:
+    """Such as b7000, by which llama.cpp's advisories name versions. Empty if the release does not tell it."""
+    names = (_origin(release.source).get("rev", "").removeprefix("refs/tags/"), release.version)
+    return next((found[0] for name in names if (found := re.match(r"b\d{1,6}\b", name))), "")
+
+
+def cpe(product: str, version: str) -> str | None:
+    """None without a plain version, since a CPE that has none would match every advisory."""
+    return f"cpe:2.3:a:{product}:{version}{':*' * 7}" if re.fullmatch(r"b?\d+(\.\d+)*", version) else None
+
+
+def _origin(source: Source) -> dict[str, str]:
+    return (
+        {key: str(value) for key, value in source.origin.items()} if isinstance(source.origin, dict) else {}
+    )
