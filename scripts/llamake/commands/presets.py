@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from llamake.graph import config, pipeline
-from llamake.presets import hardware
+from llamake.presets import hardware, hardware_names
 from llamake.presets.catalog import Catalog
 
 
@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
     chosen = {preset.name: preset for preset in catalog.select(settings.presets)}
     if not args.machines:
         print(*chosen, sep="\n")
-    for advice in [hardware.advise(hardware.find(name), catalog) for name in args.machines]:
+    for advice in [hardware.advise(hardware_names.find(name), catalog) for name in args.machines]:
         print(advice.title)
         suiting = {name: why for name, why in advice.presets.items() if name in chosen}
         for name, why in suiting.items():

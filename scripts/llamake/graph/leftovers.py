@@ -13,7 +13,7 @@ _SLURM_RUN = layout.BUILD / "slurm-run.txt"
 _POLL_S = 1
 
 
-def at_work() -> AbstractContextManager[None]:
+def at_work() -> AbstractContextManager[object]:
     """Held by each job."""
     return files.locked(WORKING, shared=True)
 

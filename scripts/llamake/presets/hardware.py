@@ -1,63 +1,15 @@
-"""CPUs and GPUs by the names that people use, and which presets serve them."""
+"""Which presets serve a CPU or a GPU, and which machines a selection of presets serves."""
 
-import difflib
-import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import Path
-from typing import Annotated
+from dataclasses import dataclass
 
-from pydantic import Field
-
-from llamake.base import documents, layout, words
-from llamake.base.documents import Listed, Strict, Word, Words
-from llamake.base.errors import LlamakeError
+from llamake.base import words
 from llamake.matrix import host
-from llamake.matrix.platforms import ARCHS, SYSTEMS
+from llamake.matrix.platforms import SYSTEMS
 from llamake.matrix.preset import ANY, Preset
+from llamake.presets import hardware_names
 from llamake.presets.catalog import Catalog
-
-NAMES = layout.WORKFLOW / "config" / "hardware.yaml"
-MAX_CPUINFO_BYTES = 16 << 20
-
-_MAKERS = re.compile(
-    r"nvidia|geforce|tesla|rtx|gtx|amd|radeon|instinct|epyc|intel|xeon|apple|aws|amazon|qualcomm|google|\brx"
-    r"|\((r|tm)\)|\b([cg]pu|generation|blackwell)\b"
-)
-# Editions of one chip.
-_EDITIONS = re.compile(
-    r"\b\d+ ?gb\b|(ti|super|xtx?|gre|laptop|pcie|sxm\d?|nvl|hbm\d?e?|max|pro|ultra|model b|\W)+$"
-)
-_OTHER_ARCHITECTURES = re.compile(r"risc.?v|ppc|power ?\d|s390|loong|armv7|i[3-6]86", re.IGNORECASE)
-
-Names = Annotated[list[str], Listed]
-
-
-class _Alias(Strict):
-    like: Word
-    names: Names
-    also: Words = Field(default_factory=list)
-
-
-class _Table(Strict):
-    cpus: list[_Alias]
-    gpus: dict[Word, dict[Word, Names]]
-
-
-@dataclass(frozen=True)
-class Cpu:
-    name: str
-    arch: str
-    cpuinfo: str
-
-
-@dataclass(frozen=True)
-class Gpu:
-    name: str
-    backend: str
-    model: str
-    """What the backend calls it."""
+from llamake.presets.hardware_names import Cpu, Gpu
 
 
 @dataclass
@@ -66,61 +18,6 @@ class Advice:
     presets: dict[str, str]
     """Why each one suits, by its name. The one to take comes first."""
     notes: list[str]
-
-
-def _key(name: str) -> str:
-    name = _MAKERS.sub(" ", name.lower()).replace("rpi", "raspberry pi")
-    while (shorter := _EDITIONS.sub("", name)) != name:
-        name = shorter
-    return re.sub(r"[\W_]", "", name)
-
-
-@cache
-def known() -> dict[str, Cpu | Gpu]:
-    from archspec.cpu import TARGETS
-
-    def cpu(name: str, like: str, also: Sequence[str] = ()) -> Cpu:
-        return Cpu(name, TARGETS[like].family.name, f"flags: {' '.join([*TARGETS[like].features, *also])}")
-
-    table = documents.load(_Table, NAMES)
-    found: list[Cpu | Gpu] = [
-        cpu(name, name) for name, target in TARGETS.items() if target.family.name in ARCHS
-    ]
-    found += [cpu(name, alias.like, alias.also) for alias in table.cpus for name in alias.names]
-    for backend, models in table.gpus.items():
-        for model, names in models.items():
-            found += [
-                Gpu(name, backend, model) for name in (f"sm_{model}" if model.isdecimal() else model, *names)
-            ]
-    return {_key(each.name): each for each in found}
-
-
-def find(text: str) -> Cpu | Gpu:
-    """By a name, or by the path of a copy of /proc/cpuinfo."""
-    if each := known().get(_key(text)):
-        return replace(each, name=text.strip())
-    if Path(text).is_file():
-        return _from_cpuinfo(Path(text))
-    if _OTHER_ARCHITECTURES.search(text):
-        raise LlamakeError(f'llamake cannot build for "{text}"', f"it builds for {' and '.join(ARCHS)} alone")
-    nearest = [known()[key].name for key in difflib.get_close_matches(_key(text), known(), cutoff=0.4)]
-    raise LlamakeError(
-        f'llamake knows no CPU or GPU "{text}", and no file has that name',
-        (f"the nearest are {', '.join(nearest)}. " if nearest else "")
-        + 'Name a CPU by its family, such as "Zen 4", or give a copy of its /proc/cpuinfo',
-    )
-
-
-def _from_cpuinfo(path: Path) -> Cpu:
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        text = file.read(MAX_CPUINFO_BYTES)
-    for arch, sign in (("x86_64", r"^flags\s*:.*\blm\b"), ("aarch64", r"^Features\s*:.*\basimd\b")):
-        if re.search(sign, text, re.MULTILINE):
-            return Cpu(str(path), arch, text)
-    raise LlamakeError(
-        f"{path} is no cpuinfo of an {' or '.join(ARCHS)} CPU, and llamake builds for no other",
-        "give a whole copy of that machine's /proc/cpuinfo, in UTF-8",
-    )
 
 
 def advise(machine: Cpu | Gpu, catalog: Catalog) -> Advice:
@@ -170,11 +67,11 @@ def served(presets: Sequence[Preset], catalog: Catalog) -> str:
     system = f"{first.arch} {first.platform.system.title}"
     if backend.per_config:
         configs = {preset.config for preset in presets}
-        gpus = (each for each in known().values() if isinstance(each, Gpu) and each.backend == backend.name)
         names = [
-            gpu.name
-            for gpu in gpus
-            if backend.config_for(gpu.model) in configs and _key(gpu.model) not in gpu.name.lower()
+            name
+            for model, names in hardware_names.table().gpus.get(backend.name, {}).items()
+            for name in names
+            if backend.config_for(model) in configs and model not in name.lower()
         ]
         return f"{system} with {words.some(names[::-1]) or 'a GPU of that kind'}"
     poorest = min((preset.features for preset in presets), key=len)
