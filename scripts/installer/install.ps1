@@ -1,4 +1,4 @@
-# Installs the best `llama` binary of a release for this machine, as PREFIX\bin\llama.exe.
+# Installs the best `llama` binary of a release for this machine, as PREFIX\bin\llama.exe, with its licences.
 #
 # Every file is checked against the release's SHA256SUMS before it is run or read, and an earlier install
 # is replaced only by a binary that has computed here. It needs no administrator, and only what Windows
@@ -22,7 +22,7 @@ A failure exits with status 111, and leaves an earlier install as it was.
 $Name = '^[A-Za-z0-9][A-Za-z0-9._+-]*$'
 $Again = 'nothing was changed; try again'
 # All that the functions share.
-$S = @{ from = ''; prefix = ''; version = ''; product = 'llama'; backend = ''; key = ''; failed = @() }
+$S = @{ from = ''; prefix = ''; version = ''; product = 'llama'; backend = ''; key = ''; failed = @(); made = @() }
 
 function Say($Text) { [Console]::Error.WriteLine($Text) }
 
@@ -35,9 +35,15 @@ function Quoted($Word) { if ($Word -match '//|[?@]') { 'with an address' } else 
 
 function Within($Folder, $Path) { [IO.Path]::Combine($Folder, $Path.Replace('/', [IO.Path]::DirectorySeparatorChar)) }
 
-function Whole($Path) { $ExecutionContext.SessionState.Path.GetUnresolvedProviderPathFromPSPath($Path).TrimEnd('\', '/') }
+# A root keeps its separator: `D:` alone would mean the current folder of that drive.
+function Whole($Path) {
+    $full = $ExecutionContext.SessionState.Path.GetUnresolvedProviderPathFromPSPath($Path)
+    if ($full -eq [IO.Path]::GetPathRoot($full)) { $full } else { $full.TrimEnd('\', '/') }
+}
 
 function Exists($Path) { [IO.File]::Exists($Path) -or [IO.Directory]::Exists($Path) }
+
+function Test-Link($Path) { (Exists $Path) -and [IO.File]::GetAttributes($Path).HasFlag([IO.FileAttributes]::ReparsePoint) }
 
 function Discard($Path) { if (Exists $Path) { Remove-Item -LiteralPath $Path -Recurse -Force } }
 
@@ -48,17 +54,37 @@ function Rows($Lines, $Words) {
     foreach ($line in $Lines) { if ($line.StartsWith("$Words ", 'Ordinal')) { $line.Substring($Words.Length + 1) } }
 }
 
+# The arguments as the user typed them. Under -File, PowerShell splits a word such as --from=https://host at its first
+# colon. At a prompt it reads 1.10 as a number, whose own text only a cast gives back, and a,b as a list.
+function Get-TypedWords($Given, $Invocation) {
+    $line = [Environment]::GetCommandLineArgs()
+    for ($at = 1; $PSCommandPath -and -not $Invocation.Line -and $at -lt $line.Count; $at++) {
+        if (($line[$at] -replace '.*[\\/]') -eq [IO.Path]::GetFileName($PSCommandPath)) { return $line | Select-Object -Skip ($at + 1) }
+    }
+    for ($at = 0; $at -lt $Given.Count; $at++) { if ($Given[$at] -is [Array]) { $Given[$at] -join ',' } else { [string]$Given[$at] } }
+}
+
+function Seconds($Given, $Default) {
+    if (-not $Given) { return $Default }
+    if ($Given -notmatch '^[1-9][0-9]{0,5}$') {
+        Fail "`"$Given`" is no number of seconds" 'correct LLAMA_INSTALL_TIMEOUT or LLAMA_INSTALL_TRIAL_TIMEOUT'
+    }
+    [int]$Given
+}
+
 function Read-Arguments($Words) {
     for ($at = 0; $at -lt $Words.Count; $at++) {
-        $option, $value = "$($Words[$at])" -split '=', 2
+        $option, $value = $Words[$at] -split '=', 2
         if ($option -match '^--?h(elp)?$') { $S.help = $true; return }
-        if ($option -match '^--?uninstall$') { $S.uninstalling = $true; continue }
+        if ($option -match '^--?uninstall$') {
+            if ($null -ne $value) { Fail '--uninstall takes no value' 'give it alone to uninstall, or leave it out' }
+            $S.uninstalling = $true
+            continue
+        }
         if ($option -notmatch '^--?(from|prefix|version|product|backend|key)$') {
             Fail "unknown argument $(Quoted $Words[$at])" '--help lists the options'
         }
-        if ($null -eq $value) { $value = "$($Words[++$at])" }
-        # powershell -File splits a word such as --from=https://host at its first colon.
-        elseif ("$($Words[$at + 1])" -match '^[/\\]') { $value += ":$($Words[++$at])" }
+        if ($null -eq $value -and $Words[$at + 1] -notlike '--*') { $value = $Words[++$at] }
         if (-not $value) { Fail "$option needs a value" '--help describes it' }
         $S[$option.TrimStart('-')] = $value
     }
@@ -70,6 +96,8 @@ function Read-Arguments($Words) {
     $S.bin, $S.state = (Within $S.prefix 'bin'), (Within $S.prefix 'share/llama-install')
     $S.record, $S.part = (Within $S.state "$($S.product).txt"), (Within $S.state "$($S.product).part")
     $S.target = if ($S.product -eq 'sdk') { Within $S.prefix 'llama-sdk' } else { Within $S.bin "$($S.product).exe" }
+    $S.licences = Within $S.prefix "share/licenses/$($S.product -replace '^sdk$', 'llama-sdk')"
+    $S.patience, $S.trialPatience = (Seconds $env:LLAMA_INSTALL_TIMEOUT 60), (Seconds $env:LLAMA_INSTALL_TRIAL_TIMEOUT 1800)
     # A PowerShell that Windows emulates on Arm calls itself AMD64.
     $S.arch = "$env:PROCESSOR_ARCHITECTURE".ToLowerInvariant() -replace '^(amd64|x86)$', 'x86_64'
     if ($S.arch -eq 'arm64' -or $env:PROCESSOR_IDENTIFIER -match '^ARM') { $S.arch = 'aarch64' }
@@ -111,19 +139,47 @@ function Digest($Stream) {
     finally { $Stream.Dispose() }
 }
 
-# The hash of a file, or of all the files of a folder.
+function Digest-Lines($Lines) {
+    Digest (New-Object IO.MemoryStream (, [Text.Encoding]::UTF8.GetBytes(-join ($Lines | ForEach-Object { "$_`n" }))))
+}
+
+# All that a folder holds, by names that begin with `.`, in order. Links are not followed.
+function Names($Folder, $Name = '.') {
+    [string[]]$names = @($Name)
+    if ([IO.Directory]::Exists(($path = Within $Folder $Name)) -and -not (Test-Link $path)) {
+        $names += @([IO.Directory]::GetFileSystemEntries($path) | ForEach-Object { Names $Folder "$Name/$([IO.Path]::GetFileName($_))" })
+    }
+    [Array]::Sort($names, [StringComparer]::Ordinal)
+    $names
+}
+
+# The hash of a file; or that of a folder's list of names, each with its file's hash. Nothing for Windows holds a link.
 function Fingerprint($Path) {
     if ([IO.File]::Exists($Path)) { return Digest ([IO.File]::OpenRead($Path)) }
     if (-not [IO.Directory]::Exists($Path)) { return '' }
-    [string[]]$names = @([IO.Directory]::GetFiles($Path, '*', 'AllDirectories') -replace '\\', '/')
-    [Array]::Sort($names, [StringComparer]::Ordinal)
-    $text = -join ($names | ForEach-Object { "$(Fingerprint $_)`n" })
-    Digest (New-Object IO.MemoryStream (, [Text.Encoding]::ASCII.GetBytes($text)))
+    Digest-Lines (Names $Path | ForEach-Object {
+        $entry = Within $Path $_
+        "$_ $(if (Test-Link $entry) { 'link' } elseif ([IO.File]::Exists($entry)) { Fingerprint $entry } else { '/' })"
+    })
 }
 
-function Test-Ours($Hash) {
-    (Exists $S.target) -and (@(Rows (Lines $S.record) 'installed') -match "^$(Fingerprint $S.target) $Hash")
+# Whether the path is just as this script left it, and came from the download with that hash.
+function Test-Recorded($Row, $Path, $Hash) {
+    (Exists $Path) -and -not (Test-Link $Path) -and (@(Rows (Lines $S.record) $Row) -match "^$(Fingerprint $Path) $Hash")
 }
+
+# A record of format 1 knows a folder only by the contents of its files. A link or an empty folder in it is the user's.
+function Test-RecordedFiles($Hash) {
+    if (-not [IO.Directory]::Exists($S.target) -or (Test-Link $S.target)) { return $false }
+    $hashes = @()
+    foreach ($entry in Names $S.target | ForEach-Object { Within $S.target $_ }) {
+        if (Test-Link $entry) { return $false }
+        if ([IO.File]::Exists($entry)) { $hashes += Fingerprint $entry } elseif (-not [IO.Directory]::GetFileSystemEntries($entry)) { return $false }
+    }
+    [bool](@(Rows (Lines $S.record) 'installed') -match "^$(Digest-Lines $hashes) $Hash")
+}
+
+function Test-Ours($Hash) { (Test-Recorded 'installed' $S.target $Hash) -or (Test-RecordedFiles $Hash) }
 
 function Publish-File($New, $Path) {
     if ([IO.File]::Exists($Path)) { [IO.File]::Replace($New, $Path, [NullString]::Value) } else { [IO.File]::Move($New, $Path) }
@@ -134,51 +190,127 @@ function Write-Rows($Path, $Rows) {
     Publish-File $new $Path
 }
 
-# A killed install leaves the old program or the new one, so the record knows both.
-function Remember($Row) {
+# A killed install leaves the old files or the new ones, so the record knows both.
+function Remember($NewRows) {
     if ($S.signer) { Write-Rows (Within $S.state 'key.txt') "key $($S.signer)", "serial $($S.serial)" }
-    $kept = @(@(Lines $S.record) -match '^(installed|failed) ') + $S.failed | Select-Object -Last 20
-    Write-Rows $S.record (@('format 1') + $kept + $Row)
+    $all = @(Lines $S.record) + $S.failed + $NewRows
+    Write-Rows $S.record (@('format 2') + @('installed', 'licences', 'failed' | ForEach-Object { $all -match "^$_ " | Select-Object -Last 20 }))
 }
 
-# Remove the folders that this script made, once they hold nothing.
-function Tidy {
-    if (-not (Exists $S.state) -or ([IO.Directory]::GetFiles($S.state) -notmatch '[\\/](key|folders)\.txt$')) { return }
-    $made = @(Lines (Within $S.state 'folders.txt'))
-    Discard $S.state
-    foreach ($folder in $made | ForEach-Object { Within $S.prefix $_.TrimStart('.') }) {
-        if ((Exists $folder) -and -not [IO.Directory]::GetFileSystemEntries($folder)) { [IO.Directory]::Delete($folder) }
+# What is the user's.
+
+# Moves aside something that this script did not write, before that is replaced.
+function Keep($Path) {
+    $kept = "$Path.before-install"
+    for ($number = 2; Exists $kept; $number++) { $kept = "$Path.before-install-$number" }
+    try { if ([IO.Directory]::Exists($Path)) { [IO.Directory]::Move($Path, $kept) } else { [IO.File]::Move($Path, $kept) } }
+    catch { Fail "cannot keep $Path as $kept" 'move it away, or give another --prefix' }
+    Say "$Path is not as this script left it, so it is kept as $kept"
+}
+
+function Deny-TheirFolder {
+    if ([IO.Directory]::Exists($S.target) -and -not (Test-Ours)) {
+        Fail "$($S.target) is a folder that is not as this script left it" 'move it away, or give another --prefix'
     }
 }
 
 function Uninstall {
-    if (-not (Exists $S.record)) {
+    if (-not (Rows (Lines $S.record) 'installed')) {
         Fail "this script has installed no $($S.product) in $($S.prefix)" 'give the --prefix and --product of that install'
     }
-    if ((Exists $S.target) -and -not (Test-Ours '')) {
+    Enter-Turn
+    if ((Exists $S.target) -and -not (Test-Ours)) {
         Fail "$($S.target) has changed since it was installed" 'nothing was removed; remove it yourself, and run this again'
     }
-    try { $S.target, $S.record, $S.part | ForEach-Object { Discard $_ } }
+    try { if ([IO.Directory]::Exists($S.target)) { [IO.Directory]::Move($S.target, (Within $S.work 'removed')) } else { Discard $S.target } }
     catch { Fail "cannot remove $($S.target)" 'stop it, if it is running' }
-    Tidy
+    if (Test-Recorded 'licences' $S.licences) { [IO.Directory]::Move($S.licences, (Within $S.work 'removed-licences')) }
+    elseif (Exists $S.licences) { Say "$($S.licences) is not as this script left it, so it stays" }
+    $S.record, $S.part | ForEach-Object { Discard $_ }
     "removed $($S.target)"
 }
 
-# The work folder is beside the target, as a rename within one folder is atomic.
-function New-WorkFolder {
-    $made = @('share', 'bin', '.' | Where-Object { -not (Exists (Within $S.prefix $_)) })
-    try {
-        $null = [IO.Directory]::CreateDirectory($S.state)
-        $S.work = [IO.Directory]::CreateDirectory((Within $S.bin ".llama-install.$PID.ps")).FullName
+# One install at a time changes a prefix: the one that has the only work folder there, `.llama-install.PLACE.PROCESS.*`.
+# That folder is beside the target, since a rename within one disk is atomic.
+
+# Removes a work folder. If its install ended between the two renames of an SDK, the earlier SDK goes back first.
+function Clear-Away($Work) {
+    $earlier, $sdk = (Within $Work 'earlier'), (Within $S.prefix 'llama-sdk')
+    if ((Exists $earlier) -and -not (Exists $sdk)) { [IO.Directory]::Move($earlier, $sdk) }
+    Discard $Work
+}
+
+function Get-WorkFolders {
+    try { [IO.Directory]::GetDirectories($S.bin) -match '[\\/]\.llama-install\.[^\\/]+\.[^\\/]+$' }
+    catch [IO.DirectoryNotFoundException] { Write-Verbose 'nothing was installed here yet' }
+}
+
+# A process number means something only in its own place: on one host, for one kind of shell. An install in another
+# place is known to be alive by the file `pulse` in its folder, which grows.
+function Wait-Others($Place) {
+    foreach ($other in Get-WorkFolders) {
+        $last, $still, $removals = -1, 0, 0
+        while (Exists $other) {
+            $now = try { Bytes (Within $other 'pulse') } catch { 0 }
+            if ($now -eq $last) { $still++ } else { $last, $still = $now, 0 }
+            $isGone = $other -match "\.llama-install\.(?:$Place\.(\d+)\.\w+|(\d+)\.ps)$" -and
+                (($owner = "$($Matches[1])$($Matches[2])") -eq $PID -or -not (Get-Process -Id $owner -ErrorAction SilentlyContinue))
+            if ($isGone -or $still -ge $S.patience + 5) {
+                # Another install may be removing the same folder, so only a lasting failure counts.
+                if (++$removals -gt 5) { Fail "cannot remove $other, which an earlier install left" 'remove it yourself, and run this again' }
+                try { Clear-Away $other } catch { Write-Verbose "$other is still there" }
+            }
+            elseif (-not $S.hasWaited) { Say "waiting for another install into $($S.prefix) to end"; $S.hasWaited = $true }
+            if (Exists $other) { Start-Sleep 1 }
+        }
     }
-    catch { Fail "cannot write to $($S.bin): $(Cause $_)" 'give --prefix a folder of your own' }
-    [IO.File]::AppendAllText((Within $S.state 'folders.txt'), -join ($made | ForEach-Object { "$_`n" }))
-    foreach ($left in [IO.Directory]::GetDirectories($S.bin, '.llama-install.*.ps')) {
-        if (-not (Get-Process -Id $left.Split('.')[-2] -ErrorAction SilentlyContinue)) { Discard $left }
+}
+
+# Makes these folders of the prefix, and adds those that are new to `made`.
+function New-Folders($Names) {
+    foreach ($each in $Names) {
+        if ([IO.Directory]::Exists(($folder = Within $S.prefix $each.TrimStart('.')))) { continue }
+        $null = [IO.Directory]::CreateDirectory($folder)
+        $S.made += $each
     }
-    if ([IO.Directory]::Exists($S.target) -and -not (Test-Ours '')) {
-        Fail "$($S.target) is a folder that is not as this script left it" 'move it away, or give another --prefix'
+}
+
+function Enter-Turn {
+    $place = (Digest-Lines "PowerShell on $([Environment]::MachineName)").Substring(0, 12)
+    while (-not $S.work) {
+        Wait-Others $place
+        $mine = Within $S.bin ".llama-install.$place.$PID.ps$(Get-Random)"
+        try { New-Folders '.', 'bin'; $null = [IO.Directory]::CreateDirectory($mine) }
+        catch { Fail "cannot write to $($S.bin): $(Cause $_)" 'give --prefix a folder of your own' }
+        # Of two installs that came at once, at least one sees the other's folder, and steps back.
+        if (@(Get-WorkFolders).Count -eq 1) { $S.work = $mine }
+        else { Discard $mine; Start-Sleep -Milliseconds (Get-Random -Minimum 100 -Maximum 1000) }
     }
+    $beating = 'param($File) while ($true) { [IO.File]::AppendAllText($File, "`n"); Start-Sleep 1 }'
+    $S.pulse = [PowerShell]::Create().AddScript($beating).AddArgument((Within $S.work 'pulse'))
+    $null = $S.pulse.BeginInvoke()
+    New-Folders 'share', 'share/llama-install', 'share/licenses'
+    [IO.File]::AppendAllText((Within $S.state 'folders.txt'), -join ($S.made | ForEach-Object { "$_`n" }))
+}
+
+function Remove-Made($Names) {
+    foreach ($each in $Names | Where-Object { $_ -in $S.made }) {
+        try { [IO.Directory]::Delete((Within $S.prefix $each.TrimStart('.'))) } catch { Write-Verbose "$each holds something" }
+    }
+}
+
+# If no product is left, the folders that this script made go too, unless they hold something.
+function Exit-Turn {
+    if ($S.pulse) { $S.pulse.Dispose() }
+    if (-not (Exists $S.work)) { return }
+    if ((Exists $S.state) -and ([IO.Directory]::GetFileSystemEntries($S.state) -notmatch '[\\/](key|folders)\.txt$')) {
+        return Clear-Away $S.work
+    }
+    $S.made += @(Lines (Within $S.state 'folders.txt'))
+    Discard $S.state
+    Remove-Made 'share/licenses', 'share'
+    Clear-Away $S.work
+    Remove-Made 'bin', '.'
 }
 
 # Downloads.
@@ -197,9 +329,10 @@ function Bytes($Path) { if ([IO.File]::Exists($Path)) { (New-Object IO.FileInfo 
 
 # One attempt, which goes on from the bytes that the file has.
 function Download($Address, $Path, $Size) {
-    $patience = if ($env:LLAMA_INSTALL_TIMEOUT) { [int]$env:LLAMA_INSTALL_TIMEOUT } else { 60 }
+    $patience = $S.patience
     $request = [Net.WebRequest]::Create($Address)
-    $request.Timeout = 1000 * $patience
+    # Some hosts refuse a client that gives no name.
+    $request.Timeout, $request.UserAgent = (1000 * $patience), 'llama-install'
     if ($login = [Uri]::UnescapeDataString($request.RequestUri.UserInfo)) {
         $request.Headers['Authorization'] = 'Basic ' + [Convert]::ToBase64String([Text.Encoding]::UTF8.GetBytes($login))
     }
@@ -265,15 +398,30 @@ function Get-File($Path, $File) {
     Fail "$($S.release)/$Path is damaged: its hash is not that in SHA256SUMS" $Again
 }
 
-# Sets `said` to a program's output, or else `why`. A driver may hang. PowerShell's own pipes would change the bytes.
+# Says what the wait is for, and ends a program that takes too long, as a driver may hang. Returns why it did so, if it did.
+function Wait-Program($Process, $What, $IsTrial) {
+    $limit = if ($IsTrial) { $S.trialPatience } else { 120 }
+    $reason = if ($IsTrial -and $S.device -ne 'CPU') { "; at a first start, the GPU's driver may compile the kernels, which can take minutes" }
+    for ($seconds = 1; -not $Process.WaitForExit(1000); $seconds++) {
+        if ($seconds % 60 -eq 3) { Say "  waiting up to $limit s for $What$reason" }
+        if ($seconds -lt $limit) { continue }
+        $Process.Kill()
+        $Process.WaitForExit()
+        return "$What did not end within $limit s$(if ($IsTrial) { '; LLAMA_INSTALL_TRIAL_TIMEOUT can give it longer' })"
+    }
+}
+
+# Sets `said` to a program's output, or else `why`. PowerShell's own pipes would change the bytes.
 function Attempt($What, $Program, $Words, $InputFile, $OutputFile) {
-    $Words = @($Words | Where-Object { $_ })
+    $Words, $isTrial, $S.overdue = @($Words | Where-Object { $_ }), ($Program -eq $S.program), $null
     # The tests run on Linux, where a program for Windows needs another to run it.
     if ($env:LLAMA_INSTALL_RUNNER -and $Program.StartsWith($S.work)) { $Program, $Words = $env:LLAMA_INSTALL_RUNNER, (@($Program) + $Words) }
     $start = New-Object Diagnostics.ProcessStartInfo $Program, (($Words | ForEach-Object { "`"$_`"" }) -join ' ')
     $start.UseShellExecute, $start.WorkingDirectory = $false, $S.work
     $start.RedirectStandardInput = $start.RedirectStandardOutput = $start.RedirectStandardError = $true
-    $S.status = 127
+    # llama.cpp takes options from these variables, which would change the trial, or have it overwrite the user's log file.
+    foreach ($variable in @($start.EnvironmentVariables.Keys) -like 'LLAMA_ARG_*') { $start.EnvironmentVariables.Remove($variable) }
+    $S.status, $S.said, $S.errors = 127, '', ''
     try { $process = [Diagnostics.Process]::Start($start) } catch { $S.why = "$What did not start: $(Cause $_)"; return $false }
     $output = if ($OutputFile) { [IO.File]::Create($OutputFile) } else { New-Object IO.MemoryStream }
     try {
@@ -285,7 +433,7 @@ function Attempt($What, $Program, $Words, $InputFile, $OutputFile) {
         }
         if (-not $copying.IsFaulted) {
             try { $process.StandardInput.BaseStream.Close() } catch { Write-Verbose 'it has ended already' }
-            if (-not $process.WaitForExit(120000)) { $process.Kill(); $process.WaitForExit() }
+            $S.overdue = Wait-Program $process $What $isTrial
         }
         $null = $copying.Wait(10000)
         $S.said = if ($OutputFile) { '' } else { [Text.Encoding]::UTF8.GetString($output.ToArray()).Trim() }
@@ -297,6 +445,7 @@ function Attempt($What, $Program, $Words, $InputFile, $OutputFile) {
     if ($lines.Count -gt 3 -and $lines -match 'error|failed') { $lines = $lines -match 'error|failed' }
     $S.complaint = ($lines | Select-Object -Last 3) -join ' '
     $S.status, $S.why = $process.ExitCode, "$What ended with status $($process.ExitCode): $($S.complaint)".TrimEnd(':', ' ')
+    if ($S.overdue) { $S.why = $S.overdue }
     $S.status -eq 0
 }
 
@@ -344,12 +493,18 @@ function Test-Signature {
     $known = Lines (Within $S.state 'key.txt')
     $S.signer, $S.serial = (Rows $known 'key'), [long](Rows $known 'serial')
     if ($S.key) {
-        if ("$(Lines (Whole $S.key))" -notmatch '([a-z][a-z0-9@.-]*) +(AAAA[A-Za-z0-9+/=]*)') {
+        # The first line that starts with a key counts. One in a comment may be a retired key.
+        if ((@(Lines (Whole $S.key)) -join "`n") -cnotmatch '(?m)^[ \t]*([a-z][a-z0-9@.-]*)[ \t]+(AAAA[A-Za-z0-9+/=]*)') {
             Fail "$($S.key) holds no OpenSSH public key" "give the publisher's .pub file"
         }
         if (($given = "$($Matches[1]) $($Matches[2])") -cne $S.signer) { $S.signer, $S.serial = $given, 0 }
     }
-    if (-not $S.signer) { return }
+    if (-not $S.signer) {
+        if ((Transfer "$($S.within)release.txt.sig" ($signature = Within $S.work 'signature')) -and "$(Lines $signature)".Contains('SSH SIGNATURE')) {
+            Say "the release is signed, but no signature was checked; to check it, give --key the publisher's public key"
+        }
+        return
+    }
     if (-not ($checker = Get-Command 'ssh-keygen' -CommandType Application -ErrorAction SilentlyContinue)) {
         Fail 'checking a signature needs ssh-keygen' 'install OpenSSH 8.1 or later'
     }
@@ -360,7 +515,11 @@ function Test-Signature {
     }
     [IO.File]::WriteAllText((Within $S.work 'signers'), "llamake $($S.signer)`n")
     $statement, $words = (Within $S.work 'release.txt'), (-split '-Y verify -f signers -I llamake -n llamake -s release.txt.sig')
-    if (-not (Attempt 'ssh-keygen' @($checker)[0].Path $words $statement)) { Refuse "is not signed by the publisher's key: $($S.complaint)" }
+    if (-not (Attempt 'ssh-keygen' @($checker)[0].Path $words $statement)) {
+        # Only these words are a verdict. Without them, ssh-keygen did not get as far as the signature.
+        if ("$($S.said) $($S.errors)".Contains('Could not verify signature')) { Refuse "is not signed by the publisher's key: $($S.complaint)" }
+        Fail "this machine's ssh-keygen cannot check signatures: $(($S.errors -split '\r?\n')[0])" 'nothing was changed; it takes a working OpenSSH 8.1 or later'
+    }
     $rows = Lines $statement
     foreach ($pair in ('sums', 'SHA256SUMS'), ('manifest', 'manifest.json')) {
         if ((Rows $rows $pair[0]) -ne (Fingerprint (Within $S.work $pair[1]))) { Refuse "has another $($pair[1]) than was signed" }
@@ -397,9 +556,10 @@ function File-Of($Product) {
 
 # Sets `config`, or else `why`. The rows are best first, so the first that fits is the best fit.
 function Choose {
+    $S.probe = $null
     # Without a probe, the trial of the binary tells whether there is a GPU.
     if ($S.sums[($probe = "$($S.folder)/probe/probe.exe.zst")]) {
-        if (-not (Attempt 'the probe' (Unpack $probe 'probe.exe'))) { return $false }
+        if (-not (Attempt 'the probe' ($S.probe = Unpack $probe 'probe.exe'))) { return $false }
         if ($S.errors) { Say $S.errors }
     }
     if (-not $S.code) { Read-Cpu }
@@ -440,16 +600,42 @@ function Test-Computes($Product, $Preset) {
         if ($S.said -notmatch "(?m)^ *$($S.device)[0-9]*:") { return $false }
     }
     $words, ($model, $answer) = -split (Rows $S.table "product $Product"), (-split "$(Rows $S.table 'answer')")
-    if ($model) { $null = Unpack $model 'trial.gguf'; $words += '-m', 'trial.gguf' }
+    Discard ($tokens = Within $S.work 'tokens')
+    if ($model) {
+        $null = Unpack $model 'trial.gguf'
+        # `llama completion` prints through a log thread, for which it may not wait. It does finish its file of tokens.
+        if ($Product -in 'llama', 'llama-completion') { $words += '--prompt-cache', 'tokens', '--prompt-cache-all' }
+        $words += '-m', 'trial.gguf'
+    }
     if (-not (Attempt "the trial of $Preset" $S.program $words)) { return $false }
     $S.why = "the trial of $Preset gave a wrong answer"
-    $S.said.Contains("$answer")
+    # A token is four bytes. The first is its letter's code plus three, and the others are zero.
+    $spelled = -join ("$answer".ToCharArray() | ForEach-Object { "$([char]([int]$_ + 3))`0`0`0" })
+    $S.said.Contains("$answer") -or ((Exists $tokens) -and [Text.Encoding]::ASCII.GetString([IO.File]::ReadAllBytes($tokens)).Contains($spelled))
+}
+
+# A hash of what may decide whether a GPU computes: the probe's report, the system, the drivers, and their variables.
+function Get-Machine {
+    $null = Attempt 'the probe' $S.probe '--json'
+    $variables = Get-ChildItem env: | Where-Object { $_.Name -match '^(GGML|CUDA|HIP|HSA|ROCR|VK|MESA|RADV)_' } | Sort-Object Name
+    # This folder changes whenever a driver is installed.
+    $drivers = [IO.Directory]::GetLastWriteTimeUtc("$env:SYSTEMROOT/System32/DriverStore/FileRepository").Ticks
+    Digest-Lines (@(($S.said -replace '"free_bytes": *\d*'), [Environment]::OSVersion, $drivers) + @($variables | ForEach-Object { "$($_.Name)=$($_.Value)" }))
+}
+
+# A failure is remembered only if it says something lasting of this machine, and a probe can tell when the machine changes.
+function Add-Failure($Hash) {
+    if (-not $S.probe -or $S.overdue -or $S.errors -match 'out ?of ?(device|host)? ?memory|failed to allocate|busy') { return }
+    $failure = $S.why
+    $S.failed += "failed $Hash $(Get-Machine) $failure"
+    $S.why = $failure
 }
 
 # A program that cannot run the trial is vouched for by one of the same preset that can.
 function Test-Binary($Preset, $Backend, $Hash) {
-    if (-not $S.backend -and ($before = Rows (Lines $S.record) "failed $Hash")) {
-        $S.why = "$before; that was at the last install, and --backend $Backend tries it again"
+    if (-not $S.backend -and $S.probe -and (Rows (Lines $S.record) "failed $Hash") -and
+        ($before = Rows (Lines $S.record) "failed $Hash $(Get-Machine)" | Select-Object -Last 1)) {
+        $S.why = "$before; that was at an earlier install, and --backend $Backend tries it again"
         return $false
     }
     Say "trying $Preset"
@@ -458,7 +644,7 @@ function Test-Binary($Preset, $Backend, $Hash) {
     if ($witness) {
         Bring $witness
         if (-not (Test-Computes $witness $Preset)) {
-            if ($S.device -ne 'CPU') { $S.failed += "failed $Hash $($S.why)" }
+            Add-Failure $Hash
             return $false
         }
         if ($witness -eq $S.product) { return $true }
@@ -469,8 +655,34 @@ function Test-Binary($Preset, $Backend, $Hash) {
     (Attempt $Preset $S.program '--help') -or $S.status -in 1..119
 }
 
+# The licences.
+
+# Downloads the release's licences, unless they are installed already. Returns a row for the record if it did.
+function Get-Licences {
+    if (-not ($listed = @(Lines (Within $S.work 'SHA256SUMS')) -match '^[0-9a-f]{64}  licenses/')) { return }
+    if (Test-Recorded 'licences' $S.licences ($list = Digest-Lines $listed)) { return }
+    foreach ($path in $listed -replace '^\S+  ') {
+        $null = [IO.Directory]::CreateDirectory([IO.Path]::GetDirectoryName(($file = Within $S.work $path)))
+        Get-File $path $file
+    }
+    "licences $(Fingerprint (Within $S.work 'licenses')) $list"
+}
+
+function Publish-Licences {
+    if (-not (Exists ($brought = Within $S.work 'licenses'))) { return }
+    if (Test-Recorded 'licences' $S.licences) { [IO.Directory]::Move($S.licences, (Within $S.work 'earlier-licences')) }
+    elseif (Exists $S.licences) { Keep $S.licences }
+    [IO.Directory]::Move($brought, $S.licences)
+}
+
 function Finish($Preset, $Hash, $Title) {
-    Remember "installed $(Fingerprint $S.brought) $Hash $Preset $($S.version)"
+    $licenceRow = Get-Licences
+    # The user may have added something since this install began.
+    Deny-TheirFolder
+    $isTheirs = (Exists $S.target) -and -not (Test-Ours)
+    Remember "installed $(Fingerprint $S.brought) $Hash $Preset $($S.version)", $licenceRow
+    Publish-Licences
+    if ($isTheirs) { Keep $S.target }
     try {
         if ([IO.Directory]::Exists($S.target)) { [IO.Directory]::Move($S.target, (Within $S.work 'earlier')) }
         if ($S.product -eq 'sdk') { [IO.Directory]::Move($S.brought, $S.target) } else { Publish-File $S.brought $S.target }
@@ -486,7 +698,8 @@ function Finish($Preset, $Hash, $Title) {
 
 function Install {
     Find-Origin
-    New-WorkFolder
+    Enter-Turn
+    Deny-TheirFolder
     Find-Release
     if (-not $S.sums[($unzstd = "$($S.arch)/windows/unzstd.exe")]) {
         Fail "$($S.release) has nothing for $($S.arch)-windows" "$($S.release)/manifest.json lists its presets"
@@ -503,7 +716,7 @@ function Install {
         if ((Test-Wanted $backend) -and (Choose)) {
             $preset, $hash = "$($S.group)-$($S.config)", $S.sums[(File-Of $S.product)]
             $title = if ($S.version) { "$preset of $($S.version)" } else { $preset }
-            if (Test-Ours $hash) { Remember; return "$($S.target) is up to date: $title" }
+            if (Test-Ours $hash) { Remember (Get-Licences); Publish-Licences; return "$($S.target) is up to date: $title" }
             if (Test-Binary $preset $backend $hash) { return Finish $preset $hash $title }
         }
         Say "not using ${backend}: $($S.why)"
@@ -528,8 +741,8 @@ function Main($Words) {
     catch { Say $_.Exception.Message; exit 111 }
     finally {
         if ($encoding.GetPreamble()) { [Console]::InputEncoding = $encoding }
-        if ($S.work) { Discard $S.work; Tidy }
+        if ($S.work) { Exit-Turn }
     }
 }
 
-Main @($args)
+Main @(Get-TypedWords $args $MyInvocation)

@@ -1,11 +1,16 @@
 #!/bin/sh
-# Installs the best `llama` binary of a release for this machine, as PREFIX/bin/llama.
+# Installs the best `llama` binary of a release for this machine, as PREFIX/bin/llama, with its licences.
 #
 # Every file is checked against the release's SHA256SUMS before it is run or read, and an earlier install
 # is replaced only by a binary that has computed here. Nothing runs until the last line has been read, so a
 # cut download of this script does nothing. install.ps1 is the same for Windows; change both together.
 
+# Traps and `supervise` call functions by name, which shellcheck takes for unreachable code.
+# shellcheck disable=SC2317
+
 set -fu
+# The script reads other programs' messages, and treats their output as bytes.
+export LC_ALL=C
 
 usage() {
     cat <<'END'
@@ -49,11 +54,17 @@ read_arguments() {
         option=${1%%=*}
         case $option in
         -h | --help) usage && exit 0 ;;
-        --uninstall) uninstalling=yes && shift && continue ;;
+        --uninstall)
+            [ "$1" = "$option" ] || fail "--uninstall takes no value" "give it alone to uninstall, or leave it out"
+            uninstalling=yes && shift && continue
+            ;;
         --from | --prefix | --version | --product | --backend | --key) ;;
         *) fail "unknown argument $(quoted "$1")" "--help lists the options" ;;
         esac
-        case $1 in *=*) value=${1#*=} ;; *) value=${2-} && [ $# -gt 1 ] && shift ;; esac
+        case $1 in
+        *=*) value=${1#*=} ;;
+        *) case ${2---} in --*) value='' ;; *) value=$2 && shift ;; esac ;;
+        esac
         shift
         [ -n "$value" ] || fail "$option needs a value" "--help describes it"
         case $value in \~ | \~/*) value=${HOME-}${value#?} ;; esac
@@ -74,6 +85,19 @@ read_arguments() {
     prefix=${prefix%/}
     state=$prefix/share/llama-install
     record=$state/$product.txt
+    licences=$prefix/share/licenses/$product
+    [ "$product" != sdk ] || licences=$prefix/share/licenses/llama-sdk
+}
+
+read_environment() {
+    patience=${LLAMA_INSTALL_TIMEOUT:-60} trial_patience=${LLAMA_INSTALL_TRIAL_TIMEOUT:-1800}
+    for seconds in "$patience" "$trial_patience"; do
+        case $seconds in 0* | *[!0-9]*)
+            fail "\"$seconds\" is no number of seconds" "correct LLAMA_INSTALL_TIMEOUT or LLAMA_INSTALL_TRIAL_TIMEOUT" ;;
+        esac
+    done
+    # llama.cpp takes options from these variables, which would change the trial, or have it overwrite the user's log file.
+    for name in $(env | sed -n 's/^\(LLAMA_ARG_[A-Z0-9_]*\)=.*/\1/p'); do unset "$name"; done
 }
 
 find_origin() {
@@ -154,58 +178,210 @@ digest() {
 # rows FILE WORDS: the rest of each row that begins with those words.
 rows() { sed -n "s|^$2 ||p" "$1" 2>/dev/null; }
 
-# The hash of a file, or of all the files of a folder.
+exists() { [ -e "$1" ] || [ -L "$1" ]; }
+
+is_folder() { [ -d "$1" ] && [ ! -L "$1" ]; }
+
+# The hash of a file; or that of a folder's list of names, each with its file's hash or its link's target.
 fingerprint() {
     if [ -d "$1" ]; then
-        (cd "$1" && find . -type f | LC_ALL=C sort | while read -r name; do digest <"$name"; done) | digest
+        (cd "$1" && find . | sort | while IFS= read -r name; do
+            printf '%s ' "$name"
+            if [ -L "$name" ]; then readlink "$name"; elif [ -f "$name" ]; then digest <"$name"; else echo /; fi
+        done) | digest
     elif [ -f "$1" ]; then
         digest <"$1"
     fi
 }
 
-is_ours() { [ -e "$target" ] && rows "$record" installed | grep -q "^$(fingerprint "$target") $1"; }
+# is_recorded ROW PATH [HASH]: whether the path is just as this script left it, and came from the download with that hash.
+is_recorded() { [ -e "$2" ] && [ ! -L "$2" ] && rows "$record" "$1" | grep -q "^$(fingerprint "$2") ${3-}"; }
 
-# Remove the folders that this script made, once they hold nothing.
-tidy() {
-    set +f
-    for file in "$state"/*; do
-        case ${file##*/} in key.txt | folders.txt | '*') ;; *) return ;; esac
-    done
-    made=$(cat "$state/folders.txt" 2>/dev/null)
-    rm -f "$state/key.txt" "$state/folders.txt"
-    for folder in share/llama-install $made; do rmdir "$prefix/${folder#.}" 2>/dev/null; done
+# A record of format 1 knows a folder only by the contents of its files, and so cannot tell who made a link in it.
+has_recorded_files() {
+    is_folder "$target" || return 1
+    contents=$( (cd "$target" && find . -type f | sort | while read -r name; do digest <"$name"; done) | digest)
+    rows "$record" installed | grep -q "^$contents ${1-}"
+}
+
+is_ours() { is_recorded installed "$target" "${1-}" || has_recorded_files "${1-}"; }
+
+# remember [ROW...]: a killed install leaves the old files or the new ones, so the record knows both.
+remember() {
+    if [ -n "$signer" ]; then
+        printf 'key %s\nserial %s\n' "$signer" "${serial:-0}" >"$work/key.txt" && mv -f "$work/key.txt" "$state/key.txt"
+    fi
+    {
+        echo 'format 2'
+        printf '%s\n' "$@" >>"$work/new-rows"
+        for kind in installed licences failed; do grep -h "^$kind " "$record" "$work/new-rows" 2>/dev/null | tail -n 20; done
+    } >"$work/record" 2>/dev/null
+    check_room
+    mv -f "$work/record" "$record" || fail "cannot write $record" "give another --prefix"
+    rm -f "$work/new-rows"
+}
+
+# What is the user's.
+
+# name_to_keep PATH: sets `kept` to a free name beside that path.
+name_to_keep() {
+    kept=$1.before-install number=1
+    while exists "$kept"; do number=$((number + 1)) kept=$1.before-install-$number; done
+}
+
+# keep PATH PROGRAM [OPTION...]: moves or copies something that this script did not write, before that is replaced.
+keep() {
+    theirs=$1
+    shift
+    name_to_keep "$theirs"
+    "$@" "$theirs" "$kept" || fail "cannot keep $theirs as $kept" "move it away, or give another --prefix"
+    say "$theirs is not as this script left it, so it is kept as $kept"
+}
+
+keep_their_program() { ! exists "$target" || is_ours || keep "$target" cp -pPR; }
+
+refuse_their_folder() {
+    [ ! -d "$target" ] || is_ours ||
+        fail "$target is a folder that is not as this script left it" "move it away, or give another --prefix"
+}
+
+# Moves the installed SDK into the work folder under that name, in one step. Its links and empty folders stay if they may be the user's.
+withdraw_sdk() {
+    if ! is_recorded installed "$target" && [ -n "$(find "$target" ! -type f \( ! -type d -o -empty \))" ]; then
+        name_to_keep "$target"
+        cp -pPR "$target" "$work/links" && find "$work/links" -type f -exec rm -f {} + && mv "$work/links" "$kept" || return
+        say "the earlier record does not say who made the links in $target, so they are kept in $kept"
+    fi
+    mv "$target" "$work/$1"
 }
 
 uninstall() {
-    [ -f "$record" ] || fail "this script has installed no $product in $prefix" "give the --prefix and --product of that install"
-    if [ -e "$target" ] && ! is_ours ''; then
+    [ -n "$(rows "$record" installed)" ] ||
+        fail "this script has installed no $product in ${prefix:-/}" "give the --prefix and --product of that install"
+    take_turn
+    if exists "$target" && ! is_ours; then
         fail "$target has changed since it was installed" "nothing was removed; remove it yourself, and run this again"
     fi
-    rm -rf "$target" "$record" "$state/$product.part" || fail "cannot remove $target" "stop it, if it is running"
-    tidy
+    if [ -d "$target" ]; then withdraw_sdk removed; else rm -f "$target"; fi ||
+        fail "cannot remove $target" "stop it, if it is running"
+    if is_recorded licences "$licences"; then
+        mv "$licences" "$work/removed-licences"
+    elif exists "$licences"; then
+        say "$licences is not as this script left it, so it stays"
+    fi
+    rm -f "$record" "$state/$product.part"
     echo "removed $target"
     exit 0
 }
 
-# The work folder is beside the target: /tmp may forbid programs, and a rename within one folder is atomic.
-make_work_folder() {
-    made=$(for each in share bin .; do [ -d "$prefix/$each" ] || echo "$each"; done)
-    work=$(mkdir -p "$prefix/bin" "$state" 2>&1 && mktemp -d "$prefix/bin/.llama-install.$$.XXXXXX" 2>&1) ||
-        fail "cannot write to $prefix/bin: $work" "give --prefix a folder of your own"
-    echo "$made" | grep . >>"$state/folders.txt"
-    helpers=''
-    # shellcheck disable=SC2086
-    trap 'kill $helpers 2>/dev/null; rm -rf "$work"; tidy' EXIT
-    trap 'exit 111' HUP INT TERM
-    set +f
-    for left in "$prefix"/bin/.llama-install.*.*; do
-        owner=${left%.*}
-        kill -0 "${owner##*.}" 2>/dev/null || rm -rf "$left"
+# One install at a time changes a prefix: the one that has the only work folder there, `.llama-install.PLACE.PROCESS.*`.
+# That folder is beside the target, since /tmp may forbid programs, and a rename within one disk is atomic.
+
+# end_helper PROCESS: ends a background job of this script. A gentler signal could run this script's traps in that job.
+end_helper() { kill -9 "$1" && wait "$1"; } 2>/dev/null
+
+# Removes a work folder. If its install ended between the two renames of an SDK, the earlier SDK goes back first.
+clear_away() {
+    if [ -d "$1/earlier" ] && ! exists "$prefix/llama-sdk"; then mv "$1/earlier" "$prefix/llama-sdk" || return; fi
+    rm -rf "$1"
+}
+
+work_folders() { (cd "$prefix/bin" && set +f && for each in .llama-install.*.*; do [ ! -d "$each" ] || echo "$each"; done) 2>/dev/null; }
+
+# A process number means something only in its own place: for one user, on one host, in one container. The folders of
+# llamake 0.2.0 name no place.
+has_ended_here() {
+    case ${1%.*} in .llama-install | ".llama-install.$place") ;; *) return 1 ;; esac
+    [ "${1##*.}" = $$ ] || ! kill -0 "${1##*.}" 2>/dev/null
+}
+
+# An install in another place is known to be alive by the file `pulse` in its folder, which grows every second.
+wait_for_others() {
+    for other in $(work_folders); do
+        owner=${other%.*} last='' still=0 removals=0
+        while [ -d "$prefix/bin/$other" ]; do
+            now=$(bytes "$prefix/bin/$other/pulse" 2>/dev/null) still=$((still + 1))
+            [ "$now" = "$last" ] || last=$now still=0
+            if has_ended_here "$owner" || [ "$still" -ge $((patience + 5)) ]; then
+                # Another install may be removing the same folder, so only a lasting failure counts.
+                [ $((removals += 1)) -le 5 ] ||
+                    fail "cannot remove $prefix/bin/$other, which an earlier install left" "remove it yourself, and run this again"
+                clear_away "$prefix/bin/$other" 2>/dev/null
+            else
+                [ -n "$has_waited" ] || say "waiting for another install into $prefix to end"
+                has_waited=yes
+            fi
+            [ ! -d "$prefix/bin/$other" ] || sleep 1
+        done
     done
-    set -f
-    if [ -d "$target" ] && ! is_ours ''; then
-        fail "$target is a folder that is not as this script left it" "move it away, or give another --prefix"
-    fi
+}
+
+# make_folders FOLDER...: makes these folders of the prefix, and adds those that are new to `made`.
+make_folders() {
+    for each in "$@"; do
+        [ -d "$prefix/$each" ] || { mkdir -p "$prefix/$each" && made="$made $each"; } || return
+    done
+}
+
+take_turn() {
+    place=$({ uname -n; id -u; readlink /proc/self/ns/pid; } 2>/dev/null | digest | cut -c 1-12)
+    made='' work='' has_waited='' pulse='' running='' watcher=''
+    trap leave EXIT
+    trap 'exit 111' HUP INT PIPE QUIT TERM
+    while [ -z "$work" ]; do
+        wait_for_others
+        # An install that ends may remove the empty folders at just this moment.
+        for _ in 1 2 3; do
+            make_folders . bin 2>/dev/null
+            mine=$(mktemp -d "$prefix/bin/.llama-install.$place.$$.XXXXXX" 2>&1) && work=$mine && break
+        done
+        [ -n "$work" ] || fail "cannot write to $prefix/bin: $mine" "give --prefix a folder of your own"
+        # Of two installs that came at once, at least one sees the other's folder, and steps back.
+        [ "$(work_folders)" = "${work##*/}" ] || { work='' && rmdir "$mine" && sleep 1; }
+    done
+    { while kill -0 $$ && echo >>"$work/pulse"; do sleep 1; done; } </dev/null >/dev/null 2>&1 &
+    pulse=$!
+    make_folders share share/llama-install share/licenses || fail "cannot write to $prefix/share" "give --prefix a folder of your own"
+    for each in $made; do echo "$each"; done 2>/dev/null >>"$state/folders.txt"
+}
+
+# Ends the turn. If no product is left, the folders that this script made go too, unless they hold something.
+leave() {
+    trap '' HUP INT PIPE QUIT TERM
+    for each in $running $watcher $pulse; do end_helper "$each"; done
+    [ -d "$work" ] || return
+    made="$made $(cat "$state/folders.txt" 2>/dev/null)"
+    [ -z "$(find "$state/." ! -name . ! -name key.txt ! -name folders.txt 2>/dev/null)" ] || { clear_away "$work"; return; }
+    rm -f "$state/key.txt" "$state/folders.txt"
+    rmdir "$state" 2>/dev/null
+    remove_made share/licenses share
+    clear_away "$work"
+    remove_made bin .
+}
+
+remove_made() {
+    for each in "$@"; do
+        for one in $made; do [ "$one" != "$each" ] || rmdir "$prefix/${each#.}" 2>/dev/null; done
+    done
+}
+
+# supervise WATCHER [ARGUMENT...]: waits for the job that was just put in the background, while that function watches it.
+supervise() {
+    running=$!
+    "$@" 3>&2 </dev/null >/dev/null 2>&1 &
+    watcher=$!
+    wait "$running" 2>/dev/null
+    status=$?
+    end_helper "$watcher"
+    running='' watcher=''
+    return $status
+}
+
+# Waits a second, and fails once the supervised job has ended. That job must not outlive this script.
+is_running_a_second_later() {
+    sleep 1 3>&-
+    kill -0 $$ || kill -9 "$running"
+    kill -0 "$running"
 }
 
 # Downloads.
@@ -226,19 +402,19 @@ check_room() {
     fail "the disk of $prefix is full" "nothing was changed; free some space, or give another --prefix"
 }
 
-# watch PROCESS FILE SIZE: shows progress, and ends a download that stalls.
-watch() {
+# watch_download FILE SIZE: shows progress, and ends a download that stalls.
+watch_download() {
     last='' still=0 seconds=0
-    while sleep 1 2>/dev/null 3>&- && kill -0 "$1"; do
-        now=$(bytes "$2") still=$((still + 1)) seconds=$((seconds + 1))
+    while is_running_a_second_later; do
+        now=$(bytes "$1" 3>&-) still=$((still + 1)) seconds=$((seconds + 1))
         [ "$now" = "$last" ] || last=$now still=0
-        if [ "$still" -ge "${LLAMA_INSTALL_TIMEOUT:-60}" ]; then
+        if [ "$still" -ge "$patience" ]; then
             echo "no data for $still s" >"$work/stalled"
-            kill "$1"
-        elif [ -n "$3" ] && [ -t 3 ]; then
-            printf '  %s%% of %s MB\r' $((now * 100 / $3)) $(($3 / 1000000)) >&3
-        elif [ -n "$3" ] && [ $((seconds % 5)) = 2 ]; then
-            printf '  %s%% of %s MB\n' $((now * 100 / $3)) $(($3 / 1000000)) >&3
+            kill "$running"
+        elif [ -n "$2" ] && [ -t 3 ]; then
+            printf '  %s%% of %s MB\r' $((now * 100 / $2)) $(($2 / 1000000)) >&3
+        elif [ -n "$2" ] && [ $((seconds % 5)) = 2 ]; then
+            printf '  %s%% of %s MB\n' $((now * 100 / $2)) $(($2 / 1000000)) >&3
         fi
     done
 }
@@ -249,20 +425,20 @@ download() {
     curl) curl -fsSLg -C - --connect-timeout 30 -o "$2" "$1" & ;;
     # busybox's wget has no --version, and none of these options.
     wget) if wget --version >/dev/null 2>&1; then wget -nv -t 1 -c -O "$2" "$1" & else wget -q -c -O "$2" "$1" & fi ;;
-    fetch) fetch -q -r -o "$2" "$1" & ;;
+    # Without -F, fetch passes over a file whose time is not the server's, and downloads all of it again into another.
+    fetch) fetch -q -r -F -o "$2" "$1" & ;;
     esac </dev/null >"$work/stderr" 2>&1
-    getting=$!
-    watch "$getting" "$2" "$3" 3>&2 >/dev/null 2>&1 &
-    helpers="$getting $!"
-    wait "$getting" 2>/dev/null
-    status=$?
-    kill "${helpers#* }" 2>/dev/null
-    helpers=''
+    supervise watch_download "$2" "$3"
     [ ! -f "$work/stalled" ] || mv "$work/stalled" "$work/stderr"
     return $status
 }
 
-is_missing() { grep -Eiq '(error:?|HTTP[/.0-9]*) 40[34]|Not Found|No such file' "$work/stderr"; }
+# download_said PATTERN: searches the download program's message. An address in it may hold any word or number.
+download_said() { without_addresses <"$work/stderr" | grep -Eiq "$1"; }
+
+is_missing() { download_said '(error:?|HTTP[/.0-9]*) 40[34]([^0-9]|$)| (Not Found|Forbidden)$|^No such file$'; }
+
+cannot_resume() { download_said '(error:?|HTTP[/.0-9]*) 416([^0-9]|$)|Range Not Satisfiable|Cannot resume|longer than remote'; }
 
 # transfer PATH FILE [SIZE]. Each download program gets two attempts that bring nothing.
 transfer() {
@@ -278,7 +454,7 @@ transfer() {
                 check_room
                 if [ "$(bytes "$2")" -gt "$most" ]; then most=$(bytes "$2"); else vain=$((vain + 1)); fi
                 # A server that cannot resume must start again.
-                if grep -Eiq 'range|resum|416' "$work/stderr"; then rm -f "$2"; fi
+                if cannot_resume; then rm -f "$2"; fi
             done
         done
         # A download program names the host that it could not reach.
@@ -350,11 +526,16 @@ refuse() { fail "$release $1" "nothing was changed; tell its publisher"; }
 check_signature() {
     signer=$(rows "$state/key.txt" key) serial=$(rows "$state/key.txt" serial)
     if [ -n "$key" ]; then
-        given=$(tr -cd ' -~\n' 2>/dev/null <"$key" | sed -n 's|^ *\([a-z][a-z0-9@.-]*\)  *\(AAAA[A-Za-z0-9+/=]*\).*|\1 \2|p' | sed 1q)
+        given=$(tr '\t' ' ' 2>/dev/null <"$key" | tr -cd ' -~\n' | sed -n 's|^ *\([a-z][a-z0-9@.-]*\)  *\(AAAA[A-Za-z0-9+/=]*\).*|\1 \2|p' | sed 1q)
         [ -n "$given" ] || fail "$key holds no OpenSSH public key" "give the publisher's .pub file"
         [ "$given" = "$signer" ] || signer=$given serial=0
     fi
-    [ -n "$signer" ] || return 0
+    if [ -z "$signer" ]; then
+        if transfer "${within}release.txt.sig" "$work/signature" && grep -q 'SSH SIGNATURE' "$work/signature"; then
+            say "the release is signed, but no signature was checked; to check it, give --key the publisher's public key"
+        fi
+        return 0
+    fi
     has ssh-keygen || fail "checking a signature needs ssh-keygen" "install OpenSSH 8.1 or later"
     for name in release.txt release.txt.sig; do
         transfer "$within$name" "$work/$name" && continue
@@ -362,8 +543,13 @@ check_signature() {
         refuse "is not signed"
     done
     echo "llamake $signer" >"$work/signers"
-    ssh-keygen -Y verify -f "$work/signers" -I llamake -n llamake -s "$work/release.txt.sig" \
-        <"$work/release.txt" >"$work/stderr" 2>&1 || refuse "is not signed by the publisher's key: $(complaint)"
+    if ! ssh-keygen -Y verify -f "$work/signers" -I llamake -n llamake -s "$work/release.txt.sig" \
+        <"$work/release.txt" >"$work/stderr" 2>&1; then
+        # Only these words are a verdict. Without them, ssh-keygen did not get as far as the signature.
+        ! grep -q 'Could not verify signature' "$work/stderr" || refuse "is not signed by the publisher's key: $(complaint)"
+        fail "this machine's ssh-keygen cannot check signatures: $(sed 1q "$work/stderr" | tr -d '\r')" \
+            "nothing was changed; it takes a working OpenSSH 8.1 or later"
+    fi
     transfer "${within}manifest.json" "$work/manifest.json" ||
         fail "cannot get $release/manifest.json: $(complaint)" "nothing was changed; try again"
     for pair in sums:SHA256SUMS manifest:manifest.json; do
@@ -385,15 +571,42 @@ check_signature() {
 
 # The choice of a binary. Each choose_* sets `config`, or else `why`.
 
-# attempt WHAT PROGRAM [ARGUMENT...]: sets `said` to its output, or else `why`. A driver may hang.
+# watch_program WHAT SECONDS REASON: says what the wait is for, and ends a program that takes longer, as a driver may hang.
+watch_program() {
+    seconds=0
+    while is_running_a_second_later; do
+        seconds=$((seconds + 1))
+        [ $((seconds % 60)) != 3 ] || echo "  waiting up to $2 s for $1$3" >&3
+        if [ "$seconds" -ge "$2" ]; then : >"$work/overdue" && kill -9 "$running"; fi
+    done
+}
+
+# attempt WHAT PROGRAM [ARGUMENT...]: sets `said` to its output, or else `why`.
 attempt() {
-    what=$1
+    what=$1 limit=120 reason=''
     shift
-    if has timeout; then set -- timeout -s KILL 120 "$@"; fi
-    said=$({ "$@" </dev/null >"$work/stdout"; } 2>"$work/stderr" && tr -d '\r' <"$work/stdout") && return
-    why="$what ended with status $?: $(complaint)"
+    if [ "$1" = "${program-}" ]; then
+        limit=$trial_patience
+        [ "$device" = CPU ] || reason="; at a first start, the GPU's driver may compile the kernels, which can take minutes"
+    fi
+    rm -f "$work/overdue"
+    { "$@" & } </dev/null >"$work/stdout" 2>"$work/stderr"
+    supervise watch_program "$what" "$limit" "$reason" && said=$(tr -d '\r' <"$work/stdout") && return
+    why="$what ended with status $status: $(complaint)"
     why=${why%: }
+    if [ -f "$work/overdue" ]; then
+        why="$what did not end within $limit s"
+        [ "$1" != "${program-}" ] || why="$why; LLAMA_INSTALL_TRIAL_TIMEOUT can give it longer"
+    elif [ "$os$status" = linux127 ] && loader=$(missing_loader "$1"); then
+        why="$what needs glibc, and this system has no $loader"
+    fi
     return 1
+}
+
+# The dynamic loader that a program names, if this system lacks it. The shell then says that the program itself is missing.
+missing_loader() {
+    loader=$(tr -c '!-~' '\n' <"$1" | grep -E '^/lib[^ ]*/ld-linux[^ ]*\.so\.[0-9]+$' | sed 1q)
+    [ -n "$loader" ] && [ ! -e "$loader" ] && echo "$loader"
 }
 
 # Sets `code` and `features`. Each letter of a code is four bits; those past the table's are dropped.
@@ -472,6 +685,7 @@ choose_by_answer() {
 }
 
 choose() {
+    rm -f "$work/probe$exe"
     case $question in
     probe) probe && choose_by_answer ;;
     chip) chip && choose_by_answer ;;
@@ -518,45 +732,101 @@ computes() {
         fi
     fi
     [ -f "$work/trial.gguf" ] || unpack "${trial% *}" "$work/trial.gguf"
-    # shellcheck disable=SC2046
-    attempt "the trial of $group-$config" "$program" $(rows "$work/table" "product $1") -m "$work/trial.gguf" || return 1
+    # `llama completion` prints through a log thread, for which it may not wait. It does finish its file of tokens.
+    words=$(rows "$work/table" "product $1") tokens=$work/tokens
+    case $1 in llama | llama-completion) set -- --prompt-cache "$tokens" --prompt-cache-all ;; *) set -- ;; esac
+    rm -f "$tokens"
+    # shellcheck disable=SC2086
+    attempt "the trial of $group-$config" "$program" $words "$@" -m "$work/trial.gguf" || return 1
     case $said in *"${trial#* }"*) return 0 ;; esac
+    # A token is four bytes. The first is its letter's code plus three, and the others are zero.
+    spelled=$(echo "${trial#* }" | tr '[:lower:]' 'd-}')
+    [ -f "$tokens" ] && tr -d '\000' <"$tokens" | grep -Fq "$spelled" && return
+    check_room
     why="the trial of $group-$config gave a wrong answer"
     return 1
+}
+
+# A hash of what may decide whether a GPU computes: the probe's report, the kernel, the drivers, and their variables.
+describe_machine() {
+    attempt "the probe" "$work/probe$exe" --json
+    machine=$({
+        sed 's/"free_bytes": *[0-9]*//g' "$work/stdout"
+        uname -r
+        cat /proc/driver/nvidia/version
+        # These change whenever a library or a driver is installed.
+        ls -dln /etc/ld.so.cache /var/run/ld-elf.so.hints "${SYSTEMROOT-}/System32/DriverStore/FileRepository"
+        env | grep -E '^(LD_LIBRARY_PATH=|(GGML|CUDA|HIP|HSA|ROCR|VK|MESA|RADV)_)' | sort
+    } 2>/dev/null | digest)
+}
+
+# A failure is remembered only if it says something lasting of this machine, and a probe can tell when the machine changes.
+# Status 137 is that of a program that was killed, for want of time or memory.
+note_failure() {
+    [ -f "$work/probe$exe" ] && [ "$status" != 137 ] || return 0
+    ! grep -Eiq 'out ?of ?(device|host)? ?memory|failed to allocate|busy' "$work/stderr" || return 0
+    failure=$why
+    describe_machine
+    why=$failure
+    printf '%s\n' "failed $hash $machine $why" >>"$work/new-rows"
+}
+
+has_failed_here() {
+    [ -z "$only" ] && [ -f "$work/probe$exe" ] && [ -n "$(rows "$record" "failed $hash")" ] || return 1
+    describe_machine
+    why=$(rows "$record" "failed $hash $machine" | tail -n 1)
+    [ -n "$why" ] && why="$why; that was at an earlier install, and --backend $backend tries it again"
 }
 
 # A program that cannot run the trial is vouched for by one of the same preset that can.
 try_binary() {
     hash=$(listed "$(file_of "$product")")
     if is_ours "$hash"; then
-        remember
+        bring_licences
+        remember "$licence_row"
+        place_licences
         echo "$target is up to date: $group-$config${version:+ of $version}"
         exit 0
     fi
-    why="$(rows "$record" "failed $hash"); that was at the last install, and --backend $backend tries it again"
-    [ -n "$only" ] || ! grep -q "^failed $hash " "$record" 2>/dev/null || return 1
+    ! has_failed_here || return 1
     say "trying $group-$config"
     for witness in "$product" llama sdk llama-completion llama-cli ''; do
         [ -n "$(rows "$work/table" "product $witness")" ] && listed "$(file_of "$witness")" >/dev/null && break
     done
     if [ -n "$witness" ] && bring "$witness" && ! computes "$witness"; then
-        [ "$device" = CPU ] || echo "failed $hash $why" >>"$work/failed"
+        note_failure
         return 1
     fi
     [ "$witness" != "$product" ] || return 0
     [ -n "$witness" ] || say "warning: the release has no program that can run its trial model, so $product is only started"
     bring "$product"
     # A program need not know --help, so only a crash counts.
-    attempt "$group-$config" "$program" --help || case $why in *" status 1"[2-9][0-9]*) return 1 ;; esac
+    attempt "$group-$config" "$program" --help || [ "$status" -lt 120 ]
 }
 
-# remember [ROW]: a killed install leaves the old program or the new one, so the record knows both until it ends.
-remember() {
-    if [ -n "$signer" ]; then
-        printf 'key %s\nserial %s\n' "$signer" "${serial:-0}" >"$work/key.txt" && mv -f "$work/key.txt" "$state/key.txt"
+# The licences.
+
+# Downloads the release's licences, unless they are installed already. Sets `licence_row` for the record.
+bring_licences() {
+    licence_row=''
+    grep '^[0-9a-f]*  licenses/' "$work/SHA256SUMS" >"$work/licence-sums" || return 0
+    list=$(digest <"$work/licence-sums")
+    ! is_recorded licences "$licences" "$list" || return 0
+    while read -r _ licence; do
+        mkdir -p "$work/${licence%/*}"
+        get "$licence" "$work/$licence"
+    done <"$work/licence-sums"
+    licence_row="licences $(fingerprint "$work/licenses") $list"
+}
+
+place_licences() {
+    [ -n "$licence_row" ] || return 0
+    if is_recorded licences "$licences"; then
+        mv "$licences" "$work/earlier-licences" || fail "cannot replace $licences" "give --prefix a folder of your own"
+    elif exists "$licences"; then
+        keep "$licences" mv
     fi
-    { echo 'format 1' && grep -Eh '^(installed|failed) ' "$record" "$work/failed" | tail -n 20; echo "${1-}"; } 2>/dev/null | grep . >"$work/record"
-    mv -f "$work/record" "$record" || { check_room && fail "cannot write $record" "give another --prefix"; }
+    mv "$work/licenses" "$licences" || fail "cannot write $licences" "give --prefix a folder of your own"
 }
 
 # A release of llamake 0.1.0 has the rules of its backends in its own script, and not in its table.
@@ -564,19 +834,27 @@ hand_over() {
     [ "$product$only" = llama ] || fail "$release is too old for --product and --backend" "use SKIP_CUDA and the like"
     get install.sh "$work/install.sh"
     [ -z "$query" ] || fail "$release is too old for an address with a query" "download it, and give --from its folder"
+    bring_licences
+    keep_their_program
     # That script's messages have the whole address.
     sh "$work/install.sh" --from "$from" --prefix "$prefix" ${version:+--version "$version"} </dev/null 2>"$work/stderr"
     status=$?
     without_addresses <"$work/stderr" >&2
     [ $status = 0 ] || exit $status
-    remember "installed $(fingerprint "$target") -"
+    remember "installed $(fingerprint "$target") -" "$licence_row"
+    place_licences
     exit 0
 }
 
 finish() {
-    remember "installed $(fingerprint "$brought") $hash $group-$config $version"
-    [ ! -d "$target" ] || mv "$target" "$work/earlier"
-    mv -f "$brought" "$target" || fail "cannot replace $target" "stop it, if it is running"
+    bring_licences
+    # The user may have added something since this install began.
+    refuse_their_folder
+    keep_their_program
+    remember "installed $(fingerprint "$brought") $hash $group-$config $version" "$licence_row"
+    place_licences
+    { if [ -d "$target" ]; then withdraw_sdk earlier; elif [ -d "$brought" ]; then rm -f "$target"; fi && mv -f "$brought" "$target"; } ||
+        fail "cannot replace $target" "stop it, if it is running"
     printf 'installed %s as %s\n' "$group-$config${version:+ of $version}" "$target"
     [ "$product" != sdk ] || exit 0
     case :$PATH: in *":$prefix/bin:"*) ;; *) say "to run it as $product, add $prefix/bin to PATH" ;; esac
@@ -588,10 +866,12 @@ finish() {
 
 main() {
     read_arguments "$@"
+    read_environment
     find_platform
     [ -z "$uninstalling" ] || uninstall
     find_origin
-    make_work_folder
+    take_turn
+    refuse_their_folder
     find_release
     backends=$(rows "$work/table" backend | cut -d ' ' -f 1)
     [ -n "$backends" ] || hand_over

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from llamake.release import installer
+from llamake.release import installer, site
 from machinery import need
+from release.machine import PRESETS, Windows
+from release.stand_ins import make
 
 
 @pytest.fixture(scope="session")
@@ -30,3 +32,25 @@ def keys(shared):
     for name in ("ours", "other"):
         subprocess.run([need("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", shared / name], check=True)
     return shared / "ours", shared / "other"
+
+
+@pytest.fixture(params=[".sh", ".ps1"])
+def machine(request, folder):
+    """A test that takes it is a case for both installers."""
+    return Windows(folder, request.param)
+
+
+@pytest.fixture(scope="session")
+def signed(shared, keys):
+    """A site for Windows, whose last version is only staged."""
+    products = ["llama", "sdk", "llama-server"]
+    for version in ("b1", "b2", "b3"):
+        presets = [*PRESETS, "aarch64-windows-cpu-any"]
+        tree = make(shared / f"windows-{version}", presets, mark=version, products=products)
+        site.publish(tree, shared / "signed", version, keys[0], stage=version == "b3")
+    return shared / "signed"
+
+
+@pytest.fixture
+def www(signed, folder):
+    return shutil.copytree(signed, folder / "www")

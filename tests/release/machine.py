@@ -17,18 +17,47 @@ from machinery import need
 from release.stand_ins import script
 
 BASICS = ["cat", "chmod", "cut", "dirname", "grep", "mkdir", "mktemp", "mv", "rm", "sed", "tail", "tr"]
-BASICS += ["find", "rmdir", "sleep", "sort", "tar", "wc"]
+BASICS += ["cp", "env", "find", "id", "ls", "readlink", "rmdir", "sleep", "sort", "tar", "wc"]
 UNAME = 'case $1 in -m) echo "${MACHINE:-x86_64}" ;; -s) echo "${SYSTEM:-Linux}" ;; esac'
 SYSCTL = 'case $2 in hw.optional.arm64) echo 1 ;; *) echo "$CHIP" ;; esac'
 # FreeBSD's programs, as far as the script uses them.
 BSD = {
-    "fetch": '[ "$1 $2 $3" = "-q -r -o" ] && exec {curl} -fsS -o "$4" "$5"',
+    # Without -F, it does not write to a file whose time is not the server's.
+    "fetch": """
+        case $* in
+        "-q -r -F -o "*) exec {curl} -fsS -C - -o "$5" "$6" ;;
+        "-q -r -o "*) {curl} -fsS -o "$4.new" "$5" && mv "$4.new" "$4" ;;
+        *) exit 64 ;;
+        esac
+    """,
     "sha256": "[ $# = 0 ] && {sha256sum} | cut -c 1-64",
 }
 
 
+GROUP = "x86_64-windows-"
+PRESETS = [GROUP + name for name in ("cpu-kkkkk", "cpu-ylkkk", "vulkan-any")]
+PACKED = "x86_64/windows/cpu/ylkkk/llama-app.exe.zst"
+
+
+def worked(result):
+    assert result.returncode == 0, result.stderr
+    return result.stdout + result.stderr
+
+
+def refused(result):
+    assert result.returncode == 111, result.stdout + result.stderr
+    return result.stderr
+
+
+def rewrite(tree, name, content):
+    """Give a file of a release tree other bytes, as if the release had been made with them."""
+    before, sums = files.file_digest(tree / name), tree / "SHA256SUMS"
+    files.write(tree / name, content)
+    files.write(sums, sums.read_text().replace(f"{before}  {name}", f"{files.digest(content)}  {name}"))
+
+
 class Machine:
-    def __init__(self, folder, shell="sh", programs=("curl", "sha256sum", "timeout")):
+    def __init__(self, folder, shell="sh", programs=("curl", "sha256sum")):
         """With busybox as the shell, every program is busybox's."""
         self.home, self.path = folder / "home", folder / "path"
         self.prefix = self.home / "my prefix"
@@ -79,15 +108,18 @@ class Windows(Machine):
 
     def __init__(self, folder, suffix, runner="/bin/sh"):
         super().__init__(folder, programs=("curl", "sha256sum", "ssh-keygen", "unzip"))
-        self._suffix, self._user, self._runner = suffix, {}, runner
+        self.suffix, self._user, self._runner = suffix, {}, runner
 
-    def start(self, installer, *arguments, **environment):
-        if self._suffix == ".sh":
+    def start(self, installer, *arguments, at_a_prompt=False, **environment):
+        if self.suffix == ".sh":
             return self.run("sh", installer, *arguments, **{"SYSTEM": "MINGW64_NT-10.0"} | environment)
         windows = {"PROCESSOR_ARCHITECTURE": "AMD64", "LLAMA_INSTALL_RUNNER": self._runner}
         windows |= {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
-        command = [Tools.default().path("pwsh"), "-NoProfile", "-File", installer.with_suffix(".ps1")]
-        return self.run(*command, *arguments, **windows | environment)
+        words = ["-File", installer.with_suffix(".ps1"), *arguments]
+        if at_a_prompt:
+            typed = [f"'{word}'" if isinstance(word, Path) else word for word in words[1:]]
+            words = ["-Command", f"& {' '.join(typed)}; exit $LASTEXITCODE"]
+        return self.run(Tools.default().path("pwsh"), "-NoProfile", *words, **windows | environment)
 
     def install(self, origin, *arguments, **environment):
         return self.start(SCRIPT, "--from", origin, "--prefix", self.prefix, *arguments, **environment)
@@ -100,6 +132,8 @@ class _Handler(SimpleHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append((self.path, self.headers["Range"]))
         fault = next((fault for name, fault in self.server.faults.items() if self.path.endswith(name)), None)
+        if not self.headers["User-Agent"]:
+            return self._answer(403, b"", 0)
         if not fault:
             return super().do_GET()
         if fault == "stall":
@@ -110,10 +144,13 @@ class _Handler(SimpleHTTPRequestHandler):
         self._answer(*fault)
 
     def _break(self):
-        """The connection breaks in the middle, unless the request is for the rest."""
+        """The connection breaks 416 bytes before the end, unless the request is for the rest.
+
+        A download program then names that number, which is also the status of a server that cannot resume.
+        """
         body = Path(self.translate_path(self.path)).read_bytes()
         if not self.headers["Range"]:
-            return self._answer(200, body[: len(body) // 2], len(body))
+            return self._answer(200, body[:-416], len(body))
         start = int(self.headers["Range"].removeprefix("bytes=").rstrip("-"))
         self._answer(206, body[start:], len(body) - start, f"bytes {start}-{len(body) - 1}/{len(body)}")
 
@@ -131,7 +168,10 @@ class _Handler(SimpleHTTPRequestHandler):
 
 @contextmanager
 def serving(folder, asked=None, **faults):
-    """A fault is for the paths that end in its name: "stall", "break", or a status, a body and a length."""
+    """A fault is for the paths that end in its name: "stall", "break", or a status, a body and a length.
+
+    Like some real hosts, it refuses a client that has no User-Agent.
+    """
     with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(_Handler, directory=folder)) as server:
         server.faults, server.asked, server.ending = faults, [] if asked is None else asked, threading.Event()
         threading.Thread(target=server.serve_forever, args=[0.01]).start()

@@ -33,7 +33,17 @@ PROGRAMS = {
         abort*) echo 'no kernel image is available' >&2; exit 134 ;;
         traced*) printf '%s\\n' loading 'CUDA error: out of memory' +0x1 +0x2 +0x3 >&2; exit 134 ;;
         wrong*) echo compxxxx ;;
-        *trial.gguf) echo computed ;;
+        hang*) exec sleep 600 ;;
+        # It has lost what its log thread was to print. One of the two has computed a letter wrongly.
+        silent*--prompt-cache-all* | misspelled*--prompt-cache-all*)
+            while [ "$1" != --prompt-cache ]; do shift; done
+            [ ! -e "$2" ] || exit 0
+            [ "${backend}_FAULT" = silent ] && letter=x || letter=y
+            printf '%s\\000\\000\\000' '<' f r p s $letter w h g >"$2" ;;
+        silent* | misspelled*) ;;
+        *trial.gguf) [ -z "${{LLAMA_ARG_LOG_FILE-}}" ] || exit 1
+            [ -z "${{DURING_TRIAL-}}" ] || sh -c "$DURING_TRIAL"
+            echo computed ;;
         esac
     """,
 }

@@ -9,42 +9,9 @@ import pytest
 from llamake import cli
 from llamake.base import files, trees
 from llamake.release import manifest, signing, site
-from release.machine import Windows, serving
+from llamake.release.installer import SCRIPT
+from release.machine import GROUP, PACKED, PRESETS, refused, serving, worked
 from release.stand_ins import make, script
-
-GROUP = "x86_64-windows-"
-PRESETS = [GROUP + name for name in ("cpu-kkkkk", "cpu-ylkkk", "vulkan-any", "vulkan-probe")]
-PACKED = "x86_64/windows/cpu/ylkkk/llama-app.exe.zst"
-
-
-@pytest.fixture(params=[".sh", ".ps1"])
-def machine(request, folder):
-    return Windows(folder, request.param)
-
-
-@pytest.fixture(scope="module")
-def signed(shared, keys):
-    products = ["llama", "sdk", "llama-server"]
-    for version in ("b1", "b2", "b3"):
-        presets = [*PRESETS, "aarch64-windows-cpu-any"]
-        tree = make(shared / f"windows-{version}", presets, mark=version, products=products)
-        site.publish(tree, shared / "signed", version, keys[0], stage=version == "b3")
-    return shared / "signed"
-
-
-@pytest.fixture
-def www(signed, folder):
-    return shutil.copytree(signed, folder / "www")
-
-
-def worked(result):
-    assert result.returncode == 0, result.stderr
-    return result.stdout + result.stderr
-
-
-def refused(result):
-    assert result.returncode == 111, result.stdout + result.stderr
-    return result.stderr
 
 
 def test_install_again_update_and_uninstall(machine, www):
@@ -68,30 +35,6 @@ def test_install_again_update_and_uninstall(machine, www):
     ]
 
 
-@pytest.mark.parametrize(
-    ("fault", "why"),
-    [
-        ("abort", "status 134: no kernel image"),
-        ("traced", "status 134: CUDA error: out of memory\n"),
-        ("wrong", "gave a wrong answer"),
-        ("blind", "found no device"),
-    ],
-)
-def test_a_gpu_that_cannot_compute_gives_way_to_the_next_backend(machine, www, fault, why):
-    assert why in worked(machine.install(www, VULKAN_GPU="", VULKAN_FAULT=fault))
-    assert machine.installed() == f"{GROUP}cpu-ylkkk b2"
-
-
-def test_a_failed_backend_is_not_fetched_again_until_it_is_asked_for(machine, www):
-    worked(machine.install(www, VULKAN_GPU="", VULKAN_FAULT="abort"))
-    said = worked(machine.install(www, VULKAN_GPU=""))
-    assert "--backend vulkan tries it again" in said and "up to date" in said
-    worked(machine.install(www, "--backend", "Vulkan", VULKAN_GPU=""))
-    assert machine.installed() == f"{GROUP}vulkan-any b2"
-    assert "no VULKAN driver" in refused(machine.install(www, "--backend", "vulkan"))
-    assert "SKIP_VULKAN is set" in worked(machine.install(www, VULKAN_GPU="", SKIP_VULKAN="1"))
-
-
 def test_other_products(machine, www):
     worked(machine.install(www, "--product", "llama-server", VULKAN_GPU="", VULKAN_FAULT="wrong"))
     assert machine.installed("llama-server.exe") == f"{GROUP}cpu-ylkkk+llama-server b2"
@@ -111,6 +54,7 @@ def test_other_products(machine, www):
     [
         (["--fast"], 'unknown argument "--fast"'),
         (["--version"], "--version needs a value"),
+        (["--key", "--uninstall"], "--key needs a value"),
         (["--version", "b9"], "found no release at"),
         (["--product", "llama-tts"], "give --product one of: llama llama-server sdk"),
         (["--backend", "cuda"], "give --backend one of: vulkan cpu"),
@@ -126,6 +70,23 @@ def test_a_versions_own_script_installs_that_version(machine, www):
     for arguments, version in (([], "b1"), (["--version", "latest"], "b2")):
         worked(machine.start(www / "b1/install.sh", "--prefix", machine.prefix, *arguments))
         assert machine.installed().endswith(version)
+
+
+@pytest.mark.parametrize("at_a_prompt", [False, True])
+def test_arguments_arrive_as_they_were_typed(machine, signed, folder, at_a_prompt):
+    for version, tree in {"1.1": "b1", "1.10": "b2"}.items():
+        shutil.copytree(signed / tree, folder / "site" / version)
+    with serving(folder / "site") as address:
+        words = [f"--from={address}", "--version", "1.10", "--prefix=./a:b"]
+        worked(machine.start(SCRIPT, *words, at_a_prompt=at_a_prompt))
+    machine.prefix = machine.home / "a:b"
+    assert machine.installed() == f"{GROUP}cpu-ylkkk b2"
+
+
+def test_a_root_stays_a_root(machine):
+    """As `D:\\` must. Without its separator, it would name the current folder."""
+    said = refused(machine.start(SCRIPT, "--prefix", "/", "--product", "absent", "--uninstall"))
+    assert "has installed no absent in /\n" in said
 
 
 def test_an_emulated_shell_on_arm(machine, signed):
@@ -245,7 +206,9 @@ def test_and_by_verify(www, keys, forgery):
 
 def test_named_versions_and_a_rollback_pass_the_key(machine, www, keys):
     public = machine.home / "saved on Windows.pub"
-    public.write_bytes(keys[0].with_suffix(".pub").read_text().replace("\n", "\r\n").encode("utf-8-sig"))
+    ours, retired = (key.with_suffix(".pub").read_text() for key in keys)
+    text = f"# retired: {retired}\n\t" + ours.replace(" ", "\t")
+    public.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     worked(machine.install(www, "--key", public))
     for arguments, version in ((["--version", "b3"], "b3"), (["--version", "b1"], "b1"), ([], "b2")):
         worked(machine.install(www, *arguments))
@@ -254,6 +217,22 @@ def test_named_versions_and_a_rollback_pass_the_key(machine, www, keys):
     assert cli.main(["publish", str(www), "--promote", "b1", "--sign", str(keys[0])]) == 0
     worked(machine.install(www))
     assert machine.installed().endswith("b1")
+
+
+def test_a_signature_that_is_not_checked_is_mentioned(machine, www, keys):
+    (www / "b1" / signing.SIGNATURE).unlink()
+    assert "signature" not in worked(machine.install(www, "--version", "b1"))
+    assert "no signature was checked" in worked(machine.install(www))
+    assert "signature" not in worked(machine.install(www, "--key", f"{keys[0]}.pub"))
+
+
+@pytest.mark.parametrize("complaint", ["unknown option -- Y", "No user exists for uid 1234"])
+def test_an_ssh_keygen_that_cannot_check_is_not_the_publishers_fault(machine, signed, keys, complaint):
+    (machine.path / "ssh-keygen").unlink()
+    body = f"printf '%s\\n' '{complaint}' usage: 1 2 3 >&2; exit 1"
+    files.write(machine.path / "ssh-keygen", script(body), executable=True)
+    said = refused(machine.install(signed, "--key", f"{keys[0]}.pub"))
+    assert f"ssh-keygen cannot check signatures: {complaint}" in said and "publisher" not in said
 
 
 def test_openssh_accepts_the_signature(signed, keys, tmp_path):

@@ -1,6 +1,8 @@
 import random
+import re
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -9,7 +11,7 @@ from llamake.base import files
 from llamake.release import installer, site
 from machinery import need
 from release import stand_ins
-from release.machine import Machine, serving
+from release.machine import Machine, rewrite, serving, worked
 from release.stand_ins import make, the_catalog
 
 LINUX = "x86_64-linux-"
@@ -50,8 +52,8 @@ def test_shellcheck_finds_nothing():
     ("shell", "programs"),
     [
         ("dash", ["curl", "sha256sum"]),
-        ("bash", ["wget", "shasum", "timeout"]),
-        ("busybox", ["wget", "sha256sum", "timeout"]),
+        ("bash", ["wget", "shasum"]),
+        ("busybox", ["wget", "sha256sum"]),
         ("sh", ["fetch", "sha256"]),
     ],
 )
@@ -193,10 +195,11 @@ def test_a_binary_that_does_not_start_replaces_nothing(machine, sh, www):
 
 
 def test_a_release_with_some_gpu_presets_brings_their_probes(machine, folder, sh):
-    names = ["cuda-80", "cuda-86", "cuda-120", "rocm-gfx1100", "vulkan-kkkkk"]
+    names = ["cuda-80", "cuda-86", "cuda-120", "rocm-gfx1100", "vulkan-any"]
     tree = make(folder / "some", [LINUX + name for name in names])
-    for gpu, expected in [("89", "cuda-86"), ("120", "cuda-120"), ("100", "cuda-86"), ("75", "vulkan-kkkkk")]:
-        result = machine.install(sh, tree, CUDA_GPU=gpu)
+    assert sorted(path.parts[-3] for path in tree.rglob("probe.zst")) == ["cuda", "rocm", "vulkan"]
+    for gpu, expected in [("89", "cuda-86"), ("120", "cuda-120"), ("100", "cuda-86"), ("75", "vulkan-any")]:
+        result = machine.install(sh, tree, CUDA_GPU=gpu, VULKAN_GPU="")
         assert machine.installed() == LINUX + expected
     assert "rocm: the probe ended" in result.stderr
 
@@ -231,6 +234,7 @@ def test_other_systems(machine, sh, whole, environment, expected):
         (["--from", "nowhere"], {}, "is no folder"),
         (["--prefix", "/proc/llama"], {}, "cannot write to"),
         ([], {"MACHINE": "riscv64"}, "has nothing for riscv64-linux"),
+        ([], {"LLAMA_INSTALL_TRIAL_TIMEOUT": "5m"}, "is no number of seconds"),
         ([], {"CPU_CODE": "Segfault"}, "no feature code"),
     ],
 )
@@ -255,6 +259,45 @@ def test_a_download_program_that_cannot_do_its_job_gives_way_to_another(folder, 
         assert machine.install(sh, address).returncode == 0
         (machine.path / "wget").unlink()
         assert "Failure writing" in machine.install(sh, address).stderr
+
+
+@pytest.mark.parametrize(
+    ("shell", "programs"),
+    [("dash", ["curl", "sha256sum"]), ("bash", ["wget", "sha256sum"]), ("busybox", ["wget", "sha256sum"]),
+     ("sh", ["fetch", "sha256"])],
+)  # fmt: skip
+def test_each_download_program_resumes_what_a_killed_install_left(folder, sh, www, shell, programs):
+    machine, packed = Machine(folder, shell, programs), "x86_64/linux/cpu/ylkkk/llama-app.zst"
+    state = machine.prefix / "share/llama-install"
+    machine.run("mkdir", "-p", state)
+    machine.run("sh", "-c", 'tail -c +1 "$0" | sed 2q >"$1"', www / "b2" / packed, state / "llama.part")
+    left = (state / "llama.part").stat().st_size
+    with serving(www, asked := [], **{packed: "break"}) as address:
+        worked(machine.install(sh, address, CPU_FAULT="silent"))
+    assert [part for path, part in asked if path.endswith(packed)] == [f"bytes={left}-"]
+
+
+def test_a_system_without_glibc_is_told_so(machine, folder, sh):
+    tree = make(folder / "tree", SMALL)
+    # A real program, but for the name of its dynamic loader.
+    program, count = re.subn(rb"(/ld-linux\S+\.so\.)\d", rb"\g<1>9", Path(need("true")).read_bytes())
+    if not count:
+        pytest.skip("this system's programs do not use glibc")
+    rewrite(tree, "x86_64/linux/vulkan/probe/probe.zst", stand_ins.stored(program))
+    said = worked(machine.install(sh, tree))
+    assert "not using vulkan: the probe needs glibc, and this system has no /lib" in said
+
+
+def test_by_default_a_trial_may_take_over_five_minutes(machine, sh, www):
+    """While the trial runs, the installer's seconds pass at once. It says once a minute that it waits."""
+    (machine.path / "sleep").unlink()
+    body = f'[ -e "$HOME/hurry" ] || exec {need("sleep")} "$1"'
+    files.write(machine.path / "sleep", stand_ins.script(body), executable=True)
+    is_over = '[ "$(grep -c "up to .* the trial" said)" -gt 5 ] || ! kill -0 $PPID'
+    trial = f": >hurry; until {is_over}; do :; done; rm hurry"
+    install = ["sh", sh, "--from", www, "--prefix", machine.prefix]
+    worked(machine.run("sh", "-c", '"$@" 2>said', "-", *install, VULKAN_GPU="", DURING_TRIAL=trial))
+    assert machine.installed() == f"{LINUX}vulkan-ylkkk b2"
 
 
 def test_a_stall_under_busybox(folder, sh, www):

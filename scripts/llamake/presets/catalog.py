@@ -74,9 +74,9 @@ class Catalog:
         return [preset for name, preset in self.presets.items() if name in names]
 
     def releasing(self, presets: Sequence[Preset], wanted: Sequence[str]) -> list[Preset]:
-        """Each of these presets with each product, and the probes that the installer needs for them."""
+        """Each of these presets with each product, and the probe of each one's backend, if that has one."""
         names = {preset.name for preset in presets}
-        names |= {f"{preset.group}-{PROBE}" for preset in presets if self.backend(preset).question == "probe"}
+        names |= {f"{preset.group}-{PROBE}" for preset in presets}
         whole = [preset for name, preset in self.presets.items() if name in names]
         return list(dict.fromkeys(preset.making(products.named(name)) for preset in whole for name in wanted))
 

@@ -5,6 +5,7 @@ orthogonal. The first layer, which is quantised, turns it into another; the seco
 and the output matrix reads the next letter from that. So the word comes out only if each product is right.
 """
 
+import struct
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -28,6 +29,20 @@ WORDS = {
 
 _WIDTH, _HEADS = 128, 2
 _END, _FIRST_BYTE = 2, 3
+"""The installers know `_FIRST_BYTE` too, as they read the answer's tokens from a file."""
+
+
+def saving_tokens(product: str, file: str) -> list[str]:
+    """Further arguments for a product that prints through llama.cpp's log thread, for which it may not wait.
+
+    With them it also writes its tokens to that file, and finishes the file before it ends.
+    """
+    return ["--prompt-cache", file, "--prompt-cache-all"] if product in ("llama", "llama-completion") else []
+
+
+def holds_answer(saved: bytes) -> bool:
+    """Whether a file of saved tokens has those of the answer."""
+    return b"".join(struct.pack("<i", _FIRST_BYTE + byte) for byte in ANSWER.encode()) in saved
 
 
 def packed() -> bytes:

@@ -17,7 +17,7 @@ from llamake.release import trial
 from llamake.smoke.llama import Llama, tail
 from llamake.smoke.settings import Lab
 
-_MODEL = "trial.gguf"
+_MODEL, _TOKENS = "trial.gguf", "tokens.bin"
 _START_S = 20
 _POLL_S = 0.1
 _NOT_LOADED = 127
@@ -27,6 +27,8 @@ def run(program: Path, product: Product, launcher: Launcher, lab: Lab) -> dict[s
     """The figures of a product that passes."""
     llama, what = Llama(program, launcher, lab), "the trial model"
     (program.parent / _MODEL).write_bytes(trial.model())
+    # Each variant of `any` is tested in the same folder, and must not find the answer of the one before.
+    (tokens := program.parent / _TOKENS).unlink(missing_ok=True)
     with launcher.session():
         if product.test == "start":
             _check_start(llama)
@@ -34,9 +36,9 @@ def run(program: Path, product: Product, launcher: Launcher, lab: Lab) -> dict[s
         if product.test == "server":
             answer, said = _served(llama, lab)
         else:
-            words = [*trial.WORDS[product.name], "-m", _MODEL, "--verbose"]
-            answer, said = llama.run(what, *words, GGML_SCHED_DEBUG="2")
-    if trial.ANSWER not in answer:
+            words = [*trial.WORDS[product.name], *trial.saving_tokens(product.name, _TOKENS)]
+            answer, said = llama.run(what, *words, "-m", _MODEL, "--verbose", GGML_SCHED_DEBUG="2")
+    if trial.ANSWER not in answer and not (tokens.exists() and trial.holds_answer(tokens.read_bytes())):
         raise LlamakeError(
             f'wrong answer: {what} gave "{answer.strip():.80}", and not "{trial.ANSWER}"', tail(said)
         )
