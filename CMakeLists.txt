@@ -56,6 +56,8 @@ function(llamake_add_support target name)
     # Or else its object is named by the path of llamake's folder, which would enter the key.
     cmake_path(GET name FILENAME last)
     set_property(SOURCE "${LLAMAKE_SUPPORT}/${name}" TARGET_DIRECTORY ${target} PROPERTY OBJECT_NAME llamake-${last})
+    # It must not change the files of the source's own unity build.
+    set_property(SOURCE "${LLAMAKE_SUPPORT}/${name}" TARGET_DIRECTORY ${target} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
 # Writes down the file that a target makes, for the workflow.

@@ -150,33 +150,41 @@ architectures:
 
 # The first glob that matches gives the rule. Any product but `llama` stands after the preset, as in ...-any+sdk.
 linking:
-  "*-linux-cpu-*+sdk":
+  "*-linux-*-probe":
     <<: &glibc
       loaders: [/lib64/ld-linux-x86-64.so.2, /lib/ld-linux-aarch64.so.1]
       glibc: "2.28"
       protections: &elf [aslr, dep, relro, stack_protector, stack_size, build_id]
     libraries: &libc ["lib[cm].so.6", libdl.so.2, libpthread.so.0, librt.so.1, libutil.so.1, libresolv.so.2,
       "ld-linux-*"]
+  "*-linux-cpu-*+sdk":
+    <<: *glibc
+    libraries: [*libc, &gcc [libstdc++.so.6, libgcc_s.so.1]]
   "*-linux-cpu-*":
     protections: *elf
-  "*-linux-*-probe":
+  "*-linux-vulkan-*+sdk":
     <<: *glibc
-    libraries: *libc
+    libraries: [*libc, *gcc]
+    device_code: spirv
   "*-linux-vulkan-*":
     <<: *glibc
-    libraries: [*libc, libvulkan.so.1]
+    libraries: *libc
     device_code: spirv
   "*-linux-cuda-*@gcc":
     <<: *glibc
     glibc: "2.35"
-    libraries: [*libc, &gcc [libstdc++.so.6, libgcc_s.so.1], libcuda.so.1]
+    libraries: [*libc, *gcc, libcuda.so.1]
     device_code: cuda
     foreign_paths: ["/dvs/*", "/home/jenkins/agent/workspace/cask_sdk/*", "/usr/*"]
+  "*-linux-cuda-*+sdk":
+    <<: &cuda
+      <<: *glibc
+      device_code: cuda
+      foreign_paths: "/dvs/*"
+    libraries: [*libc, *gcc]
   "*-linux-cuda-*":
-    <<: *glibc
-    libraries: [*libc, libcuda.so.1]
-    device_code: cuda
-    foreign_paths: "/dvs/*"
+    <<: *cuda
+    libraries: *libc
   "*-linux-rocm-*":
     <<: *glibc
     glibc: "2.35"
@@ -193,7 +201,7 @@ linking:
     libraries: *windows
   "*-windows-vulkan-*":
     protections: *pe
-    libraries: [*windows, vulkan-1.dll]
+    libraries: *windows
     device_code: spirv
   "*-freebsd-cpu-*":
     protections: *elf

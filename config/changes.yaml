@@ -41,13 +41,34 @@ dispatch:
   change: The binary holds [several variants](any.md) of ggml-cpu, and calls one of them through a table.
   reason: One file serves every CPU.
 threads:
-  change: On Linux, the default number of threads is capped at the CPUs that the affinity and the control group allow.
-  reason: ggml's threads spin while they wait, so too many of them run hundreds of times too slowly.
+  change: >-
+    On Linux, a program's default number of threads is capped at the CPUs that the affinity and the control group allow.
+    On Windows it is the number of cores.
+  reason: More threads than CPUs are slower. Built for MinGW, llama.cpp would use only half of the logical CPUs.
+context_threads:
+  change: On Linux, the threads of `llama_context_default_params` are capped in the same way.
+  reason: It asks for four on any machine.
+barrier:
+  change: On Linux, a thread that waits long at ggml's barrier yields its CPU, or sleeps if other programs want that CPU.
+  reason: ggml's threads only spin, so too many of them would run hundreds of times too slowly.
+  in_ggml_cpu: true
+log:
+  change: A program prints the messages that are left in its log when it exits.
+  reason: They would be lost on a busy machine.
+plugins:
+  change: ggml loads no backend from the current folder, or from beside the program. `GGML_BACKEND_PATH` still works.
+  reason: It would run any library of such a name, and the binary holds its backends.
+driver:
+  change: Vulkan's loader, or CUDA's driver, is loaded when the program starts. Without it, the CPU computes.
+  reason: One file serves machines with and without a GPU.
+guest:
+  change: On Linux, the SDK is never unloaded, calls its own ggml, and throws through the system's libstdc++.
+  reason: "[It then behaves](products.md#in-your-process) in any process."
 stacks:
   change: On Linux, a program's threads have stacks of 8 MiB.
   reason: musl's are far smaller, and so are glibc's where `ulimit -s` is unlimited.
 entropy:
-  change: In a static Linux binary, `std::random_device` calls `getrandom`.
+  change: In a static Linux binary, `std::random_device` calls `getrandom`, and opens `/dev/urandom` only where that is missing.
   reason: An empty container has no `/dev/urandom`.
 runtime:
   change: With zig, the stack protector has a random value and a message, and glibc's own string functions are called.

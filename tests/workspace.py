@@ -13,6 +13,7 @@ import pytest
 import yaml
 import zstandard
 
+import without_call
 from llamake.base import documents, files, layout, process
 from llamake.cache.store import Store
 from llamake.graph.job import Job
@@ -31,6 +32,8 @@ CPU = "component/ggml-cpu-x86_64-linux-musl-kkkkk"
 SHADERS = "ggml/src/ggml-vulkan/vulkan-shaders"
 ROUNDS = int(os.environ.get("LLAMAKE_TEST_ROUNDS", "3"))
 """Of each seeded test that builds."""
+_LANDLOCK = "444"
+"""The system call with which confining begins."""
 OFFLINE = dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), "http://127.0.0.1:9")
 
 
@@ -114,7 +117,7 @@ class Workspace:
         ]
 
     def attempt(self, *words, env=None, umask=-1, confined=True, **config):
-        launcher = [] if confined else [sys.executable, Path(__file__).with_name("unconfined.py")]
+        launcher = [] if confined else [sys.executable, without_call.__file__, _LANDLOCK]
         return subprocess.run(
             [*launcher, *self.command(*words, **config)],
             cwd=self.folder,

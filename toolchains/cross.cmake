@@ -21,10 +21,34 @@ endif()
 # FindCUDAToolkit looks within the toolkit. cuda.cmake then puts the target's libraries in the place of those.
 list(APPEND CMAKE_FIND_ROOT_PATH ${LLAMAKE_TOOL_CUDA})
 
-# Makes a shared library to link against, with the name and the functions of a driver's.
-function(llamake_stub path name functions)
-    list(JOIN functions "(void) {}\nvoid " text)
-    file(WRITE "${LLAMAKE_BIN}/stub.c" "void ${text}(void) {}\n")
-    execute_process(COMMAND ./cc -no-pie -fno-stack-protector -shared -nostdlib -Wl,-soname,${name} stub.c -o "${path}"
+# Makes a shared library to link against, with the name and the symbols of one that the system has.
+# A symbol may be given as NAME@VERSION.
+function(llamake_stub path name symbols)
+    set(text "")
+    set(versions "")
+    foreach(symbol IN LISTS symbols)
+        if(symbol MATCHES "^(.*)@(.*)$")
+            string(APPEND text ".symver stub${CMAKE_MATCH_1}, ${symbol}\n")
+            string(APPEND versions "${CMAKE_MATCH_2} {};\n")
+            set(symbol "stub${CMAKE_MATCH_1}")
+        endif()
+        string(APPEND text ".globl ${symbol}\n${symbol}: .quad 0\n")
+    endforeach()
+    file(WRITE "${LLAMAKE_BIN}/stub.s" "${text}")
+    file(WRITE "${LLAMAKE_BIN}/stub.map" "${versions}UNUSED {};\n")
+    execute_process(COMMAND ./cc -no-pie -fno-stack-protector -shared -nostdlib -Wl,-soname,${name},--version-script=stub.map
+            stub.s -o "${path}"
         WORKING_DIRECTORY "${LLAMAKE_BIN}" COMMAND_ERROR_IS_FATAL ANY)
+endfunction()
+
+# Makes a static library with the functions of a GPU's driver, which loads that driver when the program starts.
+# Without the driver, each function returns `failure`.
+function(llamake_driver_library path name failure functions)
+    list(JOIN functions ") F(" text)
+    file(WRITE "${LLAMAKE_BIN}/driver.h"
+        "#define LIBRARY \"${name}\"\n#define FAILURE ${failure}\n#define EACH_FUNCTION(F) F(${text})\n")
+    file(COPY_FILE "${LLAMAKE_WORKFLOW}/scripts/support/driver.c" "${LLAMAKE_BIN}/driver.c")
+    file(REMOVE "${path}")
+    execute_process(COMMAND ./cc -w -c driver.c -o driver.o WORKING_DIRECTORY "${LLAMAKE_BIN}" COMMAND_ERROR_IS_FATAL ANY)
+    execute_process(COMMAND ./ar qcs "${path}" driver.o WORKING_DIRECTORY "${LLAMAKE_BIN}" COMMAND_ERROR_IS_FATAL ANY)
 endfunction()

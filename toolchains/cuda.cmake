@@ -33,7 +33,8 @@ file(WRITE "${own}/include/curand_mtgp32_kernel.h" "")
 set_property(TARGET ggml-cuda PROPERTY CUDA_COMPILER_LAUNCHER
     "${LLAMAKE_PYTHON}" -I -S "${LLAMAKE_PACKAGE}/backends/cuda/host.py" "${LLAMAKE_TOOL_CLANG_HEADERS}" ${launcher} --)
 
-# The toolkit's libraries are for the build machine. The runtime is taken for the target, and the driver is a stub.
+# The toolkit's libraries are for the build machine. The runtime is taken for the target, and the driver is
+# loaded when the program starts.
 find_package(CUDAToolkit REQUIRED)
 get_target_property(headers CUDA::cudart_static INTERFACE_INCLUDE_DIRECTORIES)
 get_target_property(runtime CUDA::cudart_static IMPORTED_LOCATION)
@@ -45,7 +46,9 @@ find_file(declarations cuda.h PATHS ${headers} NO_DEFAULT_PATH NO_CMAKE_FIND_ROO
 file(READ "${declarations}" text)
 string(REGEX MATCHALL "cu[A-Z][A-Za-z0-9_]*" functions "${text}")
 list(REMOVE_DUPLICATES functions)
-llamake_stub("${CMAKE_BINARY_DIR}/libcuda.so" libcuda.so.1 "${functions}")
+set(no_device 100)
+llamake_driver_library("${CMAKE_BINARY_DIR}/libcuda-loading.a" libcuda.so.1 ${no_device} "${functions}")
+llamake_applied(driver)
 
 foreach(property IN ITEMS LINK_LIBRARIES INTERFACE_LINK_LIBRARIES)
     get_property(libraries TARGET ggml-cuda PROPERTY ${property})
@@ -53,4 +56,4 @@ foreach(property IN ITEMS LINK_LIBRARIES INTERFACE_LINK_LIBRARIES)
     set_property(TARGET ggml-cuda PROPERTY ${property} "${libraries}")
 endforeach()
 target_include_directories(ggml-cuda SYSTEM PRIVATE ${headers})
-target_link_libraries(ggml-cuda PRIVATE "${runtime}" "${CMAKE_BINARY_DIR}/libcuda.so" dl rt pthread)
+target_link_libraries(ggml-cuda PRIVATE "${runtime}" "${CMAKE_BINARY_DIR}/libcuda-loading.a" dl rt pthread)

@@ -15,11 +15,15 @@ if(WIN32)
 else()
     set(file libllama.so.${major})
     set_property(TARGET llamake-sdk PROPERTY SUFFIX .so.${major})
-    target_link_options(llamake-sdk PRIVATE -no-pie -Wl,-z,defs)
+    # zig's runtime registers destructors that would outlive an unloaded library, so it is never unloaded.
+    # And its calls stay within it, where the process holds another ggml too.
+    target_link_options(llamake-sdk PRIVATE -no-pie -Wl,-z,defs -Wl,-z,nodelete -Wl,-Bsymbolic)
+    include("${CMAKE_CURRENT_LIST_DIR}/exceptions.cmake")
+    llamake_applied(guest)
 endif()
 
 set(sdk "${CMAKE_BINARY_DIR}/sdk")
-# The libraries of a plain shared build. compiling/bundle.py makes each name lead to the one library.
+# The libraries of a plain shared build. compiling/bundle.py makes each name forward to the one library.
 set(backends ${GGML_AVAILABLE_BACKENDS})
 set(names "")
 foreach(name IN ITEMS llama mtmd ggml ggml-base ggml-cpu ${backends})
@@ -38,6 +42,12 @@ endforeach()
 list(JOIN names "\n" text)
 file(WRITE "${sdk}/names.txt" "${file}\n${text}\n")
 
+set(link_option -l:${file})
+if(WIN32)
+    set(link_option -lllama)
+endif()
+get_directory_property(build_number DIRECTORY "${LLAMAKE_SOURCE}" DEFINITION LLAMA_BUILD_NUMBER)
+get_directory_property(build_commit DIRECTORY "${LLAMAKE_SOURCE}" DEFINITION LLAMA_BUILD_COMMIT)
 include(CMakePackageConfigHelpers)
 foreach(name IN ITEMS llama ggml)
     configure_file("${LLAMAKE_SUPPORT}/sdk/${name}-config.cmake" "${sdk}/lib/cmake/${name}/${name}-config.cmake" @ONLY)

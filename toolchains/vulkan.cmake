@@ -1,4 +1,4 @@
-# Part of llamake. zig, with the Vulkan headers, glslc, and a stub of the loader to link against.
+# Part of llamake. zig, with the Vulkan headers, glslc, and a library that loads Vulkan's loader.
 include("${CMAKE_CURRENT_LIST_DIR}/cross.cmake")
 
 get_property(in_try_compile GLOBAL PROPERTY IN_TRY_COMPILE)
@@ -29,21 +29,13 @@ include("${LLAMAKE_SETTINGS}")
 include("${LLAMAKE_WORKFLOW}/toolchains/base.cmake")
 ]])
 
-# The stub has the name of the real loader and the functions of core Vulkan, which every loader exports.
-set(stub_linux libvulkan.so)
-set(stub_windows libvulkan-1.a)
-set(Vulkan_LIBRARY "${CMAKE_BINARY_DIR}/${stub_${LLAMAKE_OS}}" CACHE FILEPATH "" FORCE)
+# The functions of core Vulkan, which every loader exports.
+set(loader_linux libvulkan.so.1)
+set(loader_windows vulkan-1.dll)
+set(incompatible_driver -9)
+set(Vulkan_LIBRARY "${CMAKE_BINARY_DIR}/libvulkan-loading.a" CACHE FILEPATH "" FORCE)
 if(NOT EXISTS "${Vulkan_LIBRARY}")
     file(STRINGS "${VULKAN_HEADERS}/vulkan/vulkan_core.h" functions REGEX "VKAPI_CALL vk[A-Za-z0-9]*[a-z][0-9]*\\(")
     list(TRANSFORM functions REPLACE ".*VKAPI_CALL (vk[A-Za-z0-9]+).*" "\\1")
-    if(LLAMAKE_OS STREQUAL "windows")
-        list(JOIN functions "\n" text)
-        file(WRITE "${LLAMAKE_BIN}/vulkan.def" "LIBRARY vulkan-1.dll\nEXPORTS\n${text}\n")
-        set(machine_x86_64 i386:x86-64)
-        set(machine_aarch64 arm64)
-        execute_process(COMMAND ./dlltool -m ${machine_${LLAMAKE_ARCH}} -d vulkan.def -l "${Vulkan_LIBRARY}"
-            WORKING_DIRECTORY "${LLAMAKE_BIN}" COMMAND_ERROR_IS_FATAL ANY)
-    else()
-        llamake_stub("${Vulkan_LIBRARY}" libvulkan.so.1 "${functions}")
-    endif()
+    llamake_driver_library("${Vulkan_LIBRARY}" ${loader_${LLAMAKE_OS}} ${incompatible_driver} "${functions}")
 endif()

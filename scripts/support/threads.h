@@ -6,5 +6,5 @@ __attribute__((weak)) int32_t LLAMAKE_THREADS();
 extern "C" __attribute__((alias(LLAMAKE_THREADS_SYMBOL))) int32_t llamake_upstream_threads();
 
 /* Or else a link would see no reason to take threads.cpp out of its library. */
-extern "C" int llamake_usable_cpus();
-__attribute__((used)) static int (*const llamake_wanted)() = llamake_usable_cpus;
+extern "C" void llamake_wants_threads();
+__attribute__((used)) static void (*const llamake_wanted)() = llamake_wants_threads;

@@ -85,12 +85,11 @@ def test_faulty_cuda_code(shop, units, cause):
     assert cause in failure(linked(shop, ".nv_fatbin", *units), "x86_64-linux-cuda-90")
 
 
-def test_the_driver_is_the_only_nvidia_library(shop):
-    code = fatbin([(CUBIN, 90)])
-    passes(linked(shop, ".nv_fatbin", code, driver="libcuda.so.1"), "x86_64-linux-cuda-90")
-    assert "libcublas" in failure(
-        linked(shop, ".nv_fatbin", code, driver="libcublas.so.13"), "x86_64-linux-cuda-90"
-    )
+@pytest.mark.parametrize("library", ["libcuda.so.1", "libcublas.so.13", "libvulkan.so.1"])
+def test_a_binary_needs_no_library_of_a_gpu_to_start(shop, library):
+    binary = linked(shop, ".nv_fatbin", fatbin([(CUBIN, 90)]), driver=library)
+    for preset in ("x86_64-linux-cuda-90", "x86_64-linux-vulkan-kkkkk"):
+        assert f"needs the library {library}" in failure(binary, preset)
 
 
 @pytest.mark.parametrize("packing", [None, (1, 0), (2, 0), (2, 1), (3, 1)])
@@ -117,7 +116,7 @@ def test_faulty_rocm_code(shop, unit, cause):
 def test_a_vulkan_binary_holds_spirv(shop):
     module = struct.pack("<7I", 0x07230203, 0x10500, 0xD000B, 42, 0, 0x20011, 1)
     preset = "x86_64-linux-vulkan-kkkkk"
-    binary = linked(shop, ".rodata", module, module, driver="libvulkan.so.1", variants=())
+    binary = linked(shop, ".rodata", module, module, variants=())
     assert passes(binary, preset)["notes"] == ["device code: 2 SPIR-V modules"]
     assert "no SPIR-V" in failure(linked(shop, ".rodata", module[:4] + bytes(40)), preset)
 

@@ -49,7 +49,15 @@ def test_all_that_zig_builds_is_held_to_the_glibc_that_zig_links_and_to_no_cxx_r
         promise = promise_of(preset)
         assert promise.linking.glibc in (None, GLIBC), preset.name
         for library in ("libstdc++.so.6", "libgcc_s.so.1", "libc++.so.1", "libstdc++-6.dll"):
-            assert not any(fnmatchcase(library, glob) for glob in promise.linking.libraries), preset.name
+            # The SDK throws through its host's runtime.
+            is_shared = (
+                preset.product.is_library
+                and preset.os == "linux"
+                and library.startswith(("libstdc++.so", "libgcc"))
+            )
+            assert any(fnmatchcase(library, glob) for glob in promise.linking.libraries) == is_shared, (
+                preset.name
+            )
         assert "/usr/*" not in promise.linking.foreign_paths
         assert not [
             rule for rule in promise.exemptions if "libstdc++" in rule.reason or "cuBLAS" in rule.reason

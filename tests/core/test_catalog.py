@@ -122,11 +122,12 @@ def test_presets_share_all_that_does_not_differ(catalog):
         "ggml-cpu-x86_64-linux-gnu-ylkkk"
     }
     assert parts(catalog, "x86_64-windows-vulkan-ylkkk") - parts(catalog, "x86_64-windows-cpu-ylkkk") == {
-        "ggml-vulkan-x86_64-windows-gnu"
+        "ggml-vulkan-x86_64-windows-gnu",
+        "overlay-vulkan-x86_64-windows-gnu",
     }
     second = parts(catalog, "x86_64-linux-cuda-80") - parts(catalog, "x86_64-linux-cuda-90")
     device = {f"cuda-device-80-{shard}of8" for shard in range(1, 9)}
-    assert second == {"ggml-cuda-x86_64-linux-gnu-80", *device}
+    assert second == {"ggml-cuda-x86_64-linux-gnu-80", "overlay-cuda-x86_64-linux-gnu-80", *device}
     assert parts(catalog, "x86_64-linux-cuda-80") & parts(catalog, "aarch64-linux-cuda-80") == device
     assert parts(catalog, "x86_64-linux-cpu-any+sdk") - parts(catalog, "x86_64-linux-cuda-80") == {
         "sdk+cpu-x86_64-linux-gnu"

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import subprocess
 
 import pytest
 
@@ -19,6 +20,15 @@ def test_shaders_are_compiled_once_and_then_only_where_edited(vulkan_work):
     assert all(work.steps["pack_shaders"]["end"] <= work.steps[f"pack/{name}"]["start"] for name in presets)
     loader = Tools.default().path("vulkan_loader").parent
     assert work.says(VULKAN, env={"LD_LIBRARY_PATH": str(loader)})["backend"] == "vulkan"
+    # An empty file is found before any loader that this machine has, and does not load.
+    files.write(work.folder / "none/libvulkan.so.1", "")
+    alone = subprocess.run(
+        work.folder / layout.linked(VULKAN),
+        env={"LD_LIBRARY_PATH": work.folder / "none"},
+        capture_output=True,
+        check=True,
+    )
+    assert alone.stderr.count(b"computing on the CPU, since libvulkan.so.1 did not load") == 1
 
     work.edit(f"{SHADERS}/scale.comp", "void main", "// A comment.\nvoid main")
     work = work.beside("other")
@@ -70,6 +80,8 @@ def test_an_old_glslc_is_an_error_unless_config_accepts_the_loss(vulkan_work, tm
 def test_a_foreign_preset_builds_with_a_generator_for_this_machine(tmp_path, preset, triple, loader):
     work = Workspace.under(tmp_path, ("x86_64-linux-gnu.2.28", triple))
     work.run(preset)
+    needs = json.loads((work.folder / layout.audit_verdict(preset)).read_text())["needs"]
     assert (
-        loader in json.loads((work.folder / layout.audit_verdict(preset)).read_text())["needs"]["libraries"]
+        loader not in needs["libraries"]
+        and loader.encode() in (work.folder / layout.linked(preset)).read_bytes()
     )

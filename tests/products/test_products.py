@@ -4,11 +4,13 @@ import ctypes
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from llamake.audit import formats, rules, verdict
+from audit.workshop import promise_of
+from llamake.audit import formats, verdict
 from llamake.backends.cuda import Cuda
 from llamake.base import files, layout, trees
 from llamake.base.errors import LlamakeError
@@ -27,6 +29,7 @@ find_package(Llama 3.1 REQUIRED)
 find_package(ggml REQUIRED)
 add_executable(user user.c)
 target_link_libraries(user PRIVATE llama ggml::all ggml::ggml-base)
+file(GENERATE OUTPUT found.txt CONTENT "$<TARGET_FILE_NAME:llama> ${LLAMA_BUILD_NUMBER}")
 """
 
 
@@ -89,6 +92,7 @@ def test_the_sdk_serves_cmake_pkg_config_and_python(sdk, tmp_path):
     ]
     subprocess.run([cmake, "-B", "made", *options], cwd=tmp_path, check=True)
     subprocess.run([cmake, "--build", "made"], cwd=tmp_path, check=True)
+    assert (tmp_path / "made/found.txt").read_text() == "libllama.so.3 0"
     line = f'eval "gcc user.c -o user $({need("pkg-config")} --cflags --libs llama ggml)"'
     subprocess.run(
         ["sh", "-c", line],
@@ -100,15 +104,77 @@ def test_the_sdk_serves_cmake_pkg_config_and_python(sdk, tmp_path):
     assert subprocess.check_output(tmp_path / "made/user", env={}, text=True) == "avx2\n"
     assert subprocess.check_output(tmp_path / "user", env=capped, text=True) == "baseline\n"
     assert ctypes.CDLL(str(sdk / "lib/libggml-base.so")).lanes() == 8
-    assert (sdk / "licenses/llvm").is_dir() and (
-        sdk / "lib/libggml-cpu.so.3"
-    ).resolve().name == "libllama.so.3"
+    assert (sdk / "licenses/llvm").is_dir()
 
 
 def test_the_sdk_exports_the_c_functions_alone(sdk):
-    exports = formats.read(sdk / "lib/libllama.so", "the library").exports
+    exports = formats.read(sdk / "lib/libllama.so.3", "the library").exports
     assert {"dot", "lanes", "vocab_file", "llama_decode"} <= set(exports)
-    assert not [name for name in exports if name.startswith(("_", "llamake", "answer")) or "." in name]
+    (table,) = (name for name in exports if name.startswith(("_", "llamake", "answer")) or "." in name)
+    assert {*formats.read(sdk / "lib/libggml.so", "another name").exports, table} == set(exports)
+
+
+# Programs that hold the SDK: their file, their text, their options after it, and what they print.
+HOSTS = {
+    "dlclose": (
+        "host.c",
+        "#include <dlfcn.h>\n#include <stdio.h>\nint main(void) {\n"
+        'void *sdk = dlopen("libllama.so", RTLD_NOW);\n'
+        'printf("%d", ((int (*)(void))dlsym(sdk, "llama_lanes"))());\nreturn dlclose(sdk); }',
+        ["-ldl"],
+        "8",
+    ),
+    "catch": (
+        "host.cpp",
+        '#include <cstdio>\n#include <stdexcept>\nextern "C" void llama_fail(int);\n'
+        "int main() { for (int kind = 0; kind < 5; kind++) try { llama_fail(kind); }\n"
+        'catch (const std::out_of_range &) { printf("range;"); }\n'
+        'catch (std::runtime_error copied) { printf("runtime: %s;", copied.what()); }\n'
+        'catch (const std::exception &error) { printf("%s;", error.what()); }\n'
+        'catch (int number) { printf("%d;", number); }\nreturn std::uncaught_exceptions(); }',
+        ["-lllama"],
+        "runtime: a wrong grammar;range;from a thread;std::bad_alloc;4;",
+    ),
+    "another ggml first": (
+        "host.c",
+        "#include <stdio.h>\nint lanes(), llama_lanes();\n"
+        'int main(void) { printf("%d %d", lanes(), llama_lanes()); }',
+        ["-L.", "-lother", "-lllama"],
+        "-1 8",
+    ),
+    "ggml alone": (
+        "host.c",
+        '#include <stdio.h>\nint lanes();\nint main(void) { printf("%d", lanes()); }',
+        ["-lggml-base"],
+        "8",
+    ),
+}
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_the_sdk_is_a_good_guest(sdk, tmp_path, host):
+    name, text, options, printed = HOSTS[host]
+    files.write(tmp_path / name, text)
+    files.write(tmp_path / "other.c", "int lanes(void) { return -1; }")
+    compiler = need("g++" if name.endswith("cpp") else "gcc")
+    for words in (
+        ["-shared", "-fPIC", "-xc", "other.c", "-o", "libother.so"],
+        ["-w", name, f"-L{sdk}/lib", *options],
+    ):
+        subprocess.run([compiler, *words], cwd=tmp_path, check=True)
+    variables = {"LD_LIBRARY_PATH": f"{sdk}/lib:{tmp_path}"}
+    assert subprocess.check_output(tmp_path / "a.out", env=variables, text=True) == printed
+
+
+def test_the_sdk_is_one_copy_of_the_code_in_a_zip_file_too(sdk, tmp_path):
+    shutil.unpack_archive(shutil.make_archive(tmp_path / "wheel", "zip", sdk), tmp_path / "wheel")
+    libraries = sorted((tmp_path / "wheel/lib").glob("lib*.so*"))
+    assert len(libraries) == 8
+    assert [path.name for path in libraries if b"a wrong grammar" in path.read_bytes()] == ["libllama.so.3"]
+    # The stand-in spells one word, a letter for each call. A second copy would begin it again.
+    script = "import ctypes, sys\nfor path in sys.argv[1:]:\n"
+    script += "    print(end=chr(ctypes.CDLL(path).llama_sampler_sample()))"
+    assert subprocess.check_output([sys.executable, "-c", script, *libraries], text=True) == "computed"
 
 
 @pytest.mark.parametrize(
@@ -116,19 +182,27 @@ def test_the_sdk_exports_the_c_functions_alone(sdk):
     [
         ("", ["-Wl,-rpath,$ORIGIN"], None),
         ("int in_cxx(int a) { return a; }", [], r"exports C\+\+ symbols: _Z6in_cxxi"),
-        ("", ["-Wl,--no-as-needed", "-lstdc++"], "needs the library libstdc"),
+        ("", ["-Wl,--no-as-needed", "-lgomp"], "needs the library libgomp"),
+        ("", [], "it can be unloaded"),
+        ("", ["-Wl,-Bno-symbolic"], "could take over its calls"),
+        (
+            'extern "C" void in_c2() { try { throw 1; } catch (...) {} }',
+            ["-static-libstdc++", "-Wl,--exclude-libs,ALL"],
+            "could not catch its exceptions",
+        ),
         ("", ["-Wl,-rpath,$ORIGIN/../lib"], "has the RUNPATH"),
     ],
 )
 def test_the_audit_of_a_library(catalog, tmp_path, code, options, cause):
     files.write(tmp_path / "own.cpp", f'extern "C" int in_c() {{ return 1; }}\n{code}')
-    hardened = ["-fstack-protector-all", "-Wl,-z,now,-soname,libllama.so.1,--build-id"]
+    hardened = ["-fstack-protector-all", "-Wl,-z,now,-soname,libllama.so.1,--build-id,-Bsymbolic"]
+    hardened += [] if "unloaded" in (cause or "") else ["-Wl,-z,nodelete"]
     subprocess.run(
         [need("g++"), "-shared", "-fPIC", "-s", "-Wl,--as-needed", *hardened, "own.cpp", *options],
         cwd=tmp_path,
         check=True,
     )
-    promise = rules.promise(catalog[f"{BASELINE}+sdk"], catalog.lattices["x86_64"], rules.AuditSettings())
+    promise = promise_of(catalog[f"{BASELINE}+sdk"])
     if not cause:
         assert "it exports 1 functions" in verdict.audit(tmp_path / "a.out", promise)["notes"]
         return
@@ -193,7 +267,10 @@ def test_cuda_for_two_platforms_and_two_products_from_one_device_code(tmp_path):
         if name.startswith("cu") and name != "cuda_name"
     ]
     binary = work.folder / layout.linked("x86_64-linux-cuda-90")
+    # With or without NVIDIA's driver.
+    assert "backend=cuda" in subprocess.check_output(binary, text=True)
     program = formats.read(binary, "the binary")
+    assert "libcuda.so.1" not in program.libraries
     (names,) = program.named(".llamake_kernels")
     files.write(
         changed := tmp_path / "changed",
@@ -201,3 +278,7 @@ def test_cuda_for_two_platforms_and_two_products_from_one_device_code(tmp_path):
     )
     with pytest.raises(LlamakeError, match="lacks 1 of the kernels"):
         Cuda.check_device_code(formats.read(changed, "the binary"), "90")
+    with (work.source / "ggml/CMakeLists.txt").open("a") as file:
+        file.write('if(TARGET ggml-cuda AND CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")\n')
+        file.write("target_compile_definitions(ggml-cuda PRIVATE ON_ARM)\nendif()\n")
+    assert "get different options: -DON_ARM" in work.fail("audit", **config, presets="aarch64-linux-cuda-90")

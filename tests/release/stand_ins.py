@@ -134,9 +134,8 @@ def _bundle(folder, preset, binary):
     """The script serves as both the library and its trial program."""
     system, target = preset.platform.system, folder / preset.output
     files.write(folder / "script", binary, executable=True)
-    members = {
-        str(name(system)): folder / "script" for name in (preset.product.program, preset.product.audited_file)
-    }
+    names = (str(preset.product.program(system)), preset.product.audited_file(system).replace("*", "0"))
+    members = dict.fromkeys(names, folder / "script")
     if target.suffix == ".zip":
         archives.pack_zip(members, target)
     else:

@@ -6,6 +6,7 @@ from typing import Any
 
 from elftools.elf.constants import P_FLAGS, SH_FLAGS
 from elftools.elf.elffile import ELFFile
+from elftools.elf.enums import ENUM_DT_FLAGS, ENUM_DT_FLAGS_1
 
 from llamake.base.program import Program, Section, Symbol
 from llamake.matrix.platforms import STACK_BYTES
@@ -35,7 +36,8 @@ def _program(elf: Any, data: mmap.mmap) -> Program:
         program.search_paths += [tag.rpath for tag in segment.iter_tags("DT_RPATH")]
         program.is_library = any(segment.iter_tags("DT_SONAME"))
     if program.is_library:
-        symbols = (symbol for table in elf.iter_sections("SHT_DYNSYM") for symbol in table.iter_symbols())
+        symbols = [symbol for table in elf.iter_sections("SHT_DYNSYM") for symbol in table.iter_symbols()]
+        program.library_traits = _library_traits(elf, {each.name for each in symbols})
         program.exports = [each.name for each in symbols if each.name and each["st_shndx"] != "SHN_UNDEF"]
     program.protections = _protections(elf)
     program.versions = _versions(elf)
@@ -46,6 +48,18 @@ def _program(elf: Any, data: mmap.mmap) -> Program:
         if symbol["st_info"]["type"] == "STT_FUNC"
     ]
     return program
+
+
+def _library_traits(elf: Any, names: set[str]) -> set[str]:
+    tags = [tag.entry for segment in elf.iter_segments("PT_DYNAMIC") for tag in segment.iter_tags()]
+    flags = {tag.d_tag: tag.d_val for tag in tags}
+    has = {
+        "stays_loaded": flags.get("DT_FLAGS_1", 0) & ENUM_DT_FLAGS_1["DF_1_NODELETE"],
+        "calls_itself": "DT_SYMBOLIC" in flags or flags.get("DT_FLAGS", 0) & ENUM_DT_FLAGS["DF_SYMBOLIC"],
+        # A library that catches or cleans up has these tables, and must import the routine that reads them.
+        "shares_exceptions": "__gxx_personality_v0" in names or not elf.has_section(".gcc_except_table"),
+    }
+    return {name for name, holds in has.items() if holds}
 
 
 def _protections(elf: Any) -> set[str]:

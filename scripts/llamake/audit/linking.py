@@ -10,6 +10,11 @@ from llamake.base.program import Program
 
 _NAMED_VERSIONS = {"GLIBC_ABI_DT_RELR": "2.36"}
 """Versions without a number, by the release that brought them."""
+_LIBRARY_FAULTS = {
+    "stays_loaded": "it can be unloaded, after which its host would crash at exit",
+    "calls_itself": "another ggml in the same process could take over its calls to itself",
+    "shares_exceptions": "it has a C++ runtime of its own, so its host could not catch its exceptions",
+}
 
 
 def check(program: Program, rule: Linking, findings: Findings) -> str | None:
@@ -34,6 +39,9 @@ def check(program: Program, rule: Linking, findings: Findings) -> str | None:
         )
     if program.is_library:
         _check_exports(program, findings)
+    if program.is_library and program.format == "ELF":
+        for name in (name for name in _LIBRARY_FAULTS if name not in program.library_traits):
+            findings.fault(_LIBRARY_FAULTS[name], "look for linker options in cmake_args and patches")
     return _check_glibc(program, rule, findings)
 
 

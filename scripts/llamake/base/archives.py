@@ -109,19 +109,15 @@ def _outside(label: str, member: str) -> LlamakeError:
     )
 
 
-def pack(members: Mapping[str, Path], target: Path, links: Mapping[str, str] | None = None) -> None:
-    """Write a tar file that depends on names and contents alone. `links` has the target of each link."""
+def pack(members: Mapping[str, Path], target: Path, time: int = 0) -> None:
+    """Write a tar file that depends on names and contents alone. Every member gets the given time."""
     with files.aside(target) as temporary, tarfile.open(temporary, "w") as tar:
         for name, path in sorted(members.items()):
             member = tarfile.TarInfo(name)
-            member.size = path.stat().st_size
+            member.size, member.mtime = path.stat().st_size, time
             member.mode = 0o755 if files.is_executable(path) else 0o644
             with path.open("rb") as file:
                 tar.addfile(member, file)
-        for name, leads_to in sorted((links or {}).items()):
-            member = tarfile.TarInfo(name)
-            member.type, member.linkname, member.mode = tarfile.SYMTYPE, leads_to, 0o777
-            tar.addfile(member)
 
 
 def pack_zip(members: Mapping[str, Path], target: Path) -> None:

@@ -40,6 +40,8 @@ class Program:
     is_library: bool = False
     exports: list[str] = field(default_factory=list)
     """Of a shared library."""
+    library_traits: set[str] = field(default_factory=set)
+    """Those of audit/linking.py that a shared library for Linux shows."""
 
     def named(self, name: str) -> list[Section]:
         return [section for section in self.sections if section.name == name]

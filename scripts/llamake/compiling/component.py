@@ -4,6 +4,7 @@ Its key holds the whole source and all that config declares, so a hit costs next
 misses. CMake then configures again, and ccache compiles only the files that changed.
 """
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from llamake.compiling.cmake import Build
 from llamake.compiling.recipe import Fingerprint, Recipe
 from llamake.presets.components import Kind
 
+_FOR_PREPROCESSOR = re.compile("-[DUI].")
 _KERNEL_OBJECT = ".cu.o"
 
 
@@ -130,7 +132,7 @@ class Maker:
             name: sorted(
                 build.places.marked(word)
                 for word in build.graph.command(name)
-                if word[:2] in ("-D", "-U", "-I")
+                if _FOR_PREPROCESSOR.match(word)
             )
             for name in kernels
         }

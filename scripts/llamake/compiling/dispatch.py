@@ -20,6 +20,7 @@ from llamake.matrix.preset import Preset
 from llamake.presets.components import Component, Kind
 
 FOLDER = "dispatch"
+NO_EXECUTABLE_STACK = '.section .note.GNU-stack,"",%progbits'
 _JUMPS = {
     "x86_64": "jmp *{0}(%rip)",
     # x16 is the register that any jump between functions may overwrite.
@@ -111,7 +112,7 @@ def _initialisers(preset: Preset, code: str, priority: int, part: str = "m") -> 
 
 def _tables(preset: Preset, functions: list[str], priorities: list[int]) -> str:
     is_elf, jump = preset.platform.system.format == "ELF", _JUMPS[preset.arch]
-    lines = ['.section .note.GNU-stack,"",%progbits'] if is_elf else []
+    lines = [NO_EXECUTABLE_STACK] if is_elf else []
     lines += [".text", ".p2align 2"]
     for index, name in enumerate(functions):
         lines += [f'.globl "{name}"', f'"{name}":', jump.format(f"llamake_cpu_functions+{8 * index}")]

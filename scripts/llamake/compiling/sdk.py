@@ -8,14 +8,16 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path, PurePosixPath
 
+from llamake.base import files
 from llamake.compiling import objects
-from llamake.compiling.dispatch import Dispatch
+from llamake.compiling.dispatch import NO_EXECUTABLE_STACK, Dispatch
 from llamake.compiling.resolution import Object
 from llamake.matrix.preset import Preset
 
 FOLDER = "sdk"
 """Where toolchains/sdk.cmake puts the SDK's other files, in the build folder and so in the component."""
 
+TABLE = "llamake_exports_"
 _PUBLIC = re.compile(r"(lib)?(llama|mtmd|ggml(-\w+)?)\.a")
 # Ours, and the stand-ins for cuBLAS, would take the place of another library's in the same process.
 _EXPORTED = re.compile(r"(?!llamake|cublas)[A-Za-z]\w*")
@@ -48,11 +50,22 @@ def sources(
 
     if preset.platform.system.format == "PE":
         return {"exports.def": lines("{}\n", "EXPORTS\n")}
-    return {
-        # Naming a function makes the linker take it from its library.
-        "exports.s": lines(".globl {}\n", '.section .note.GNU-stack,"",%progbits\n'),
-        "exports.map": lines("{};\n", "{ global:\n", "local: *; };\n"),
-    }
+
+    def table(folder: Path) -> str:
+        """Naming a function also makes the linker take it from its library."""
+        name = table_name(exports(folder))
+        head = f'{NO_EXECUTABLE_STACK}\n.section .data.rel.ro,"aw"\n.p2align 3\n.globl {name}\n{name}:\n'
+        return lines(".quad {}\n", head)(folder)
+
+    return {"exports.s": table, "exports.map": lines("{};\n", f"{{ global:\n{TABLE}*;\n", "local: *; };\n")}
+
+
+def table_name(exports: list[str]) -> str:
+    """That of the library's table of its exports, through which its other names forward them.
+
+    It holds a hash of the list, so that a file of another SDK cannot call the wrong function.
+    """
+    return TABLE + files.data_digest(exports)[:16]
 
 
 def link_word(name: str) -> str:

@@ -37,14 +37,14 @@ class Product:
     def file_name(self, system: System) -> str:
         return self.stem + (system.archive_suffix if self.is_library else f"{system.suffix}.zst")
 
-    def audited_file(self, system: System) -> Path:
-        """Within the folder that its file is unpacked to."""
+    def audited_file(self, system: System) -> str:
+        """A glob within the folder that its file is unpacked to, since a library's name has a version."""
         if not self.is_library:
-            return self.program(system)
-        return Path(self.stem, "lib", "llama.dll" if system.format == "PE" else "libllama.so")
+            return str(self.program(system))
+        return f"{self.stem}/lib/{'llama.dll' if system.format == 'PE' else 'libllama.so.*'}"
 
     def program(self, system: System) -> Path:
-        """Likewise, what a test runs."""
+        """What a test runs, within that folder."""
         path = f"{self.stem}/lib/llamake-trial" if self.is_library else self.name
         return Path(path + system.suffix)
 

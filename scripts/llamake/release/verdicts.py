@@ -27,10 +27,12 @@ def check_packed(preset: Preset, audited_sha256: str) -> None:
     try:
         with files.scratch(layout.scratch()) as scratch:
             unpacking.unpack(packed, preset, scratch)
-            found = files.file_digest(scratch / preset.product.audited_file(preset.platform.system))
+            found = list(
+                map(files.file_digest, scratch.glob(preset.product.audited_file(preset.platform.system)))
+            )
     except LlamakeError as error:
         raise LlamakeError(cause, f"{error.cause}\n{remedy}") from None
-    if found != audited_sha256:
+    if found != [audited_sha256]:
         raise LlamakeError(cause, remedy)
 
 

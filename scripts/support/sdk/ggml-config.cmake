@@ -5,17 +5,22 @@ set(GGML_VERSION "@version@")
 set(GGML_SHARED_LIB ON)
 set(GGML_AVAILABLE_BACKENDS "@backends@")
 
-if(NOT TARGET ggml::ggml)
-    add_library(ggml::ggml SHARED IMPORTED)
-    set_target_properties(ggml::ggml PROPERTIES
-        IMPORTED_LOCATION "${GGML_LIB_DIR}/@file@"
-        INTERFACE_INCLUDE_DIRECTORIES "${GGML_INCLUDE_DIR}"
-        INTERFACE_COMPILE_DEFINITIONS "LLAMA_SHARED;GGML_SHARED;GGML_BACKEND_SHARED")
-    if(WIN32)
-        set_property(TARGET ggml::ggml PROPERTY IMPORTED_IMPLIB "${GGML_LIB_DIR}/llama.lib")
-    endif()
-    foreach(_ggml_name IN ITEMS all ggml-base ${GGML_AVAILABLE_BACKENDS})
-        add_library(ggml::${_ggml_name} INTERFACE IMPORTED)
-        set_property(TARGET ggml::${_ggml_name} PROPERTY INTERFACE_LINK_LIBRARIES ggml::ggml)
+function(_ggml_import_library)
+    foreach(name IN LISTS ARGN)
+        if(TARGET ${name})
+            continue()
+        endif()
+        add_library(${name} SHARED IMPORTED)
+        set_target_properties(${name} PROPERTIES
+            IMPORTED_LOCATION "${GGML_LIB_DIR}/@file@"
+            INTERFACE_INCLUDE_DIRECTORIES "${GGML_INCLUDE_DIR}"
+            INTERFACE_COMPILE_DEFINITIONS "LLAMA_SHARED;GGML_SHARED;GGML_BACKEND_SHARED")
+        if(WIN32)
+            set_property(TARGET ${name} PROPERTY IMPORTED_IMPLIB "${GGML_LIB_DIR}/llama.lib")
+        endif()
     endforeach()
-endif()
+endfunction()
+
+foreach(_ggml_name IN ITEMS ggml all ggml-base ${GGML_AVAILABLE_BACKENDS})
+    _ggml_import_library(ggml::${_ggml_name})
+endforeach()

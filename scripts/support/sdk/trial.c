@@ -10,10 +10,12 @@
 #include <windows.h>
 #define open_library(name) (void *)LoadLibraryA(name)
 #define look_up(library, name) (void *)GetProcAddress(library, name)
+#define close_library(library) 0
 #define why_not() "it, or a library that it needs, is missing"
 #else
 #include <dlfcn.h>
 #define look_up dlsym
+#define close_library dlclose
 #define why_not dlerror
 
 static void *open_library(const char *name)
@@ -48,7 +50,7 @@ static int list_devices(void)
     return 0;
 }
 
-static int answer(const char *path, const char *prompt)
+static void answer(const char *path, const char *prompt)
 {
     struct llama_model_params loading = CALL(llama_model_default_params)();
     loading.n_gpu_layers = 999;
@@ -75,7 +77,6 @@ static int answer(const char *path, const char *prompt)
     putchar('\n');
     CALL(llama_free)(context);
     CALL(llama_model_free)(model);
-    return 0;
 }
 
 int main(int argc, char **argv)
@@ -92,5 +93,7 @@ int main(int argc, char **argv)
         if (!strcmp(argv[index - 1], "-p"))
             prompt = argv[index];
     }
-    return answer(require((void *)model, "usage", "llamake-trial --list-devices, or -m MODEL -p PROMPT"), prompt);
+    answer(require((void *)model, "usage", "llamake-trial --list-devices, or -m MODEL -p PROMPT"), prompt);
+    /* As a host may. A library that cannot be unloaded then crashes at the exit. */
+    return close_library(library);
 }

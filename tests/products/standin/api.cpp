@@ -1,5 +1,6 @@
 // As much of llama.cpp's interface as the SDK's trial program calls. It spells its answer, in C++ that throws.
 #include <cstdio>
+#include <future>
 #include <stdexcept>
 #include <string>
 
@@ -11,6 +12,23 @@ std::string answer = "computed";
 static size_t position;
 
 void llama_backend_init() {}
+
+struct own_error : std::runtime_error {
+    using runtime_error::runtime_error;
+};
+
+extern "C" void llama_fail(int kind) {
+    switch (kind) {
+    case 0: throw own_error("a wrong grammar");
+    case 1: (void)answer.at(99); break;
+    // From another thread, by way of a std::exception_ptr.
+    case 2: std::async(std::launch::async, [] { throw std::invalid_argument("from a thread"); }).get(); break;
+    case 3: std::rethrow_exception(std::make_exception_ptr(std::bad_alloc()));
+    default: throw kind;
+    }
+}
+
+extern "C" int llama_lanes() { return lanes(); }
 llama_model_params llama_model_default_params() { return {}; }
 llama_context_params llama_context_default_params() { return {}; }
 llama_model *llama_model_load_from_file(const char *, llama_model_params) { return (llama_model *)&answer; }

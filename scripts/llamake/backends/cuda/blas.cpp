@@ -18,12 +18,12 @@ struct cublasContext {
 };
 
 // A cuBLAS may be there and not work, as under a driver that is too old for it.
+// The handle is kept. Destroying it would synchronise the device, which spoils a graph that another thread is capturing.
 static bool works(void *library)
 {
     auto create = (decltype(&cublasCreate_v2))dlsym(library, "cublasCreate_v2");
-    auto destroy = (decltype(&cublasDestroy_v2))dlsym(library, "cublasDestroy_v2");
-    cublasHandle_t handle;
-    return create && destroy && create(&handle) == CUBLAS_STATUS_SUCCESS && destroy(handle) == CUBLAS_STATUS_SUCCESS;
+    static cublasHandle_t kept;
+    return create && create(&kept) == CUBLAS_STATUS_SUCCESS;
 }
 
 static void *load_library()

@@ -1,0 +1,75 @@
+/* Stands for a GPU's driver library in the link, and loads that library when the program starts. So the program also
+ * starts where there is none. Each function then returns an error, and ggml computes on the CPU.
+ *
+ * toolchains/cross.cmake writes driver.h. It defines LIBRARY, FAILURE, and EACH_FUNCTION with the library's names. */
+#include <stdio.h>
+#include <string.h>
+
+#include "driver.h"
+
+#ifdef _WIN32
+#include <windows.h>
+#define open_library() (void *)LoadLibraryExA(LIBRARY, NULL, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS)
+#define look_up(library, name) (void *)GetProcAddress(library, name)
+#define why_not() "it is not installed"
+#define BEGIN(NAME) ".text\n"
+#define END
+#else
+#include <dlfcn.h>
+#define open_library() dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL)
+#define look_up dlsym
+#define why_not dlerror
+#define BEGIN(NAME) ".pushsection .text." #NAME ",\"ax\"\n.hidden " #NAME "\n.type " #NAME ",%function\n"
+#define END ".popsection\n"
+#endif
+
+#ifdef __aarch64__
+#define JUMP(SLOT) "adrp x16, " SLOT "\nldr x16, [x16, :lo12:" SLOT "]\nbr x16\n"
+#else
+#define JUMP(SLOT) "jmp *" SLOT "(%rip)\n"
+#endif
+
+enum { GGML_LOG_LEVEL_WARN = 3 };
+__attribute__((weak)) void ggml_log_internal(int level, const char *format, ...);
+
+static char complaint[512];
+
+static int absent(void)
+{
+    /* Said at the first call, so that a command which needs no GPU stays quiet. */
+    if (*complaint) {
+        if (ggml_log_internal)
+            ggml_log_internal(GGML_LOG_LEVEL_WARN, "%s", complaint);
+        else
+            fputs(complaint, stderr);
+        *complaint = 0;
+    }
+    return FAILURE;
+}
+
+/* Vulkan's functions are mostly reached through one that looks them up. */
+static void *look_up_absent(void) { return (void *)absent; }
+
+#define DEFINE(NAME) \
+    __attribute__((visibility("hidden"))) void *llamake_slot_##NAME; \
+    __asm__(BEGIN(NAME) ".p2align 2\n.globl " #NAME "\n" #NAME ":\n" JUMP("llamake_slot_" #NAME) END);
+EACH_FUNCTION(DEFINE)
+
+#define ENTRY(NAME) {#NAME, &llamake_slot_##NAME},
+static const struct {
+    const char *name;
+    void **slot;
+} functions[] = {EACH_FUNCTION(ENTRY)};
+
+/* A program's own priorities begin at 101, so none of its initialisers can call the driver earlier. */
+__attribute__((constructor(100))) static void load_driver(void)
+{
+    void *library = open_library();
+    if (!library)
+        snprintf(complaint, sizeof complaint, "warning: computing on the CPU, since " LIBRARY " did not load: %s\n", why_not());
+    for (size_t index = 0; index < sizeof functions / sizeof *functions; index++) {
+        void *found = library ? look_up(library, functions[index].name) : NULL;
+        void *otherwise = strcmp(functions[index].name, "vkGetInstanceProcAddr") == 0 ? (void *)look_up_absent : (void *)absent;
+        *functions[index].slot = found ? found : otherwise;
+    }
+}
