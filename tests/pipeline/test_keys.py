@@ -95,7 +95,7 @@ def test_a_comment_in_llamake_compiles_nothing_and_a_flag_or_a_check_takes_effec
     for path in (*package.rglob("*.py"), *copy.glob("toolchains/*.cmake"), copy / "CMakeLists.txt"):
         path.write_text(f"{path.read_text()}# A comment.\n")
     work.run("build", "artefacts", **both)
-    assert work.built == {f"audit_binary/{name}" for name in (BASELINE, VULKAN)}
+    assert work.built == {f"audit_binary/{name}" for name in (BASELINE, VULKAN, "x86_64-linux-vulkan-probe")}
     assert work.compiled == 0
     assert trees.index(work.folder / layout.OUTPUT) == before
 

@@ -26,10 +26,12 @@ class Definition(NamedTuple):
     """Whether it gives way to another definition."""
     is_inline: bool = False
     """Whether it is one of many equal definitions, as those of a template are. Such a one is weak too."""
+    is_hidden: bool = False
+    """Whether it stays within a shared library."""
 
     @property
-    def is_plain_function(self) -> bool:
-        return self.is_function and not self.is_weak
+    def is_exported_function(self) -> bool:
+        return self.is_function and not (self.is_weak or self.is_hidden)
 
 
 class Symbols(NamedTuple):
@@ -120,17 +122,18 @@ class _ElfSymbol(NamedTuple):
     name: str
     binding: int
     kind: int
+    visibility: int
     section: int
     value: int
     size: int
 
 
 class Elf:
-    _SECTION, _SYMBOL = struct.Struct("<IIQQQQII16x"), struct.Struct("<IBxHQQ")
+    _SECTION, _SYMBOL = struct.Struct("<IIQQQQII16x"), struct.Struct("<IBBHQQ")
     _PROGBITS, _SYMTAB, _RELA, _NOBITS = 1, 2, 4, 8
     _INIT_ARRAY, _FINI_ARRAY, _PREINIT_ARRAY, _GROUP = 14, 15, 16, 17
     _ALLOCATED, _EXECUTABLE, _IN_GROUP, _RETAIN = 2, 4, 0x200, 0x200000
-    _GLOBAL, _FUNCTIONS, _COMMON = 1, (2, 10), 0xFFF2
+    _GLOBAL, _FUNCTIONS, _HIDDEN, _COMMON = 1, (2, 10), (1, 2), 0xFFF2
 
     def __init__(self, content: bytes) -> None:
         self._data = bytearray(content)
@@ -167,7 +170,9 @@ class Elf:
                 continue
             flags = self._sections[symbol.section].flags if symbol.section < len(self._sections) else 0
             is_inline = is_weak and bool(flags & self._IN_GROUP)
-            found.defined[name] = Definition(symbol.kind in self._FUNCTIONS, is_weak, is_inline)
+            found.defined[name] = Definition(
+                symbol.kind in self._FUNCTIONS, is_weak, is_inline, symbol.visibility & 3 in self._HIDDEN
+            )
         return found
 
     def initial_value(self, name: str) -> bytes | None:

@@ -29,7 +29,7 @@ def exported(library: str, members: Iterable[Object]) -> set[str]:
         return set()
     defined = (pair for member in members for pair in member.symbols.defined.items())
     return {
-        name for name, definition in defined if definition.is_plain_function and _EXPORTED.fullmatch(name)
+        name for name, definition in defined if definition.is_exported_function and _EXPORTED.fullmatch(name)
     }
 
 

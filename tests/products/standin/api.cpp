@@ -28,6 +28,8 @@ extern "C" void llama_fail(int kind) {
     }
 }
 
+extern "C" __attribute__((visibility("hidden"))) void llama_hidden() {}
+
 extern "C" int llama_lanes() { return lanes(); }
 llama_model_params llama_model_default_params() { return {}; }
 llama_context_params llama_context_default_params() { return {}; }
