@@ -49,6 +49,7 @@ int work(int own) {
     "ggml/src/plugins.c": r"""
 #include <stdio.h>
 void ggml_backend_load_all_from_path(const char *folder) { printf("searched=%s\n", folder ? folder : "."); }
+void *ggml_backend_load(const char *path) { return printf("searched=%s\n", path), NULL; }
 void ggml_backend_load_all(void) { ggml_backend_load_all_from_path(0); }
 """,
     "src/context.cpp": """
@@ -155,8 +156,11 @@ def test_the_librarys_default_threads_fit_the_cpus(built):
 
 
 def test_backends_are_loaded_only_from_a_named_folder(built):
-    searched = [value for key, value in on_one_cpu(built) if key == "searched"]
-    assert searched == ["/dev/null", "/dev/null", "named"]
+    def searched(*variables):
+        return [value for key, value in on_one_cpu("env", *variables, built) if key == "searched"]
+
+    assert searched() == ["named"]
+    assert searched("GGML_BACKEND_PATH=mine.so") == ["mine.so", "mine.so", "named"]
 
 
 def test_the_last_message_is_printed(built):

@@ -71,7 +71,8 @@ def test_the_command_and_the_content_of_a_tool_each_change_the_key(work, tmp_pat
         script = f'#!/bin/sh\n# {version}\nexec {shlex.quote(str(Tools.default().path("ninja")))} "$@"\n'
         files.write(ninja, script, executable=True)
         work.run("build", tools={"ninja": ninja})
-        assert "tool: ninja" in work.steps[CORE]["changed"]
+        # It is built again, though ccache has each of its files.
+        assert work.steps[CORE]["counts"]["reused"]
 
 
 def test_damaged_entries_are_reported_and_rebuilt(work):
