@@ -92,7 +92,7 @@ CHANGES = {
     "backends": (str(catalog.BACKENDS), OF_THE_CATALOG),
 }
 EDITS = {
-    "the source/src/model.c": {"source", "component"},
+    "the source/src/model.c": {"source"},
     "a.patch": {"source"},
     "declared.h": {"component", "link"},
     "ninja": {"component", "release"},

@@ -112,9 +112,9 @@ def test_neither_the_clock_nor_snakemakes_triggers_hide_a_change(work):
     assert "leave out --allowed-rules" in work.fail(
         "release", "--allowed-rules", "release", cmake_args="GREETING=hi"
     )
-    work.run("release", "--rerun-triggers", "mtime", "--forcerun", "release", cmake_args="GREETING=hi")
+    work.run("release", "--rerun-triggers", "mtime", "--forcerun", "release", cmake_args="GREETING=42")
     (file,) = manifest.read(work.folder / layout.OUTPUT).of_kind("llama")
-    assert file.flags["GREETING"] == work.says()["greeting"] == "hi"
+    assert file.flags["GREETING"] == work.says()["greeting"] == "42"
 
 
 def test_a_release_is_whole_or_has_no_manifest(work):

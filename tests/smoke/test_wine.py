@@ -55,5 +55,6 @@ def test_a_windows_binary_passes_and_its_crash_is_seen(workdir, prepared, tmp_pa
     (verdict,) = workdir.report()["presets"]
     assert (verdict["status"], verdict["through"]) == ("passed", "Wine")
     assert step(crash=1) == 1
-    assert workdir.report()["presets"][0]["reason"].startswith("crashed: the prompt path")
+    failed = layout.smoke_verdict(PRESET).parent / "failed" / f"{PRESET}.json"
+    assert json.loads(failed.read_text())["reason"].startswith("crashed: the prompt path")
     shutil.rmtree(layout.BUILD)

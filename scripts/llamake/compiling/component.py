@@ -30,13 +30,14 @@ class Maker:
     durations: list[float] = field(default_factory=list)
     compiled_from: set[Path] = field(default_factory=set)
     """The files that the compilers read, for a summary that names the one which changed."""
+    _is_as_before: bool = False
 
     def make(self) -> Result:
-        """Write the component's archive. It counts as cached if no file went through a compiler."""
+        """Write the component's archive. It counts as cached if ccache gave a result that the store has too."""
         build, archive = self.build, self.build.part.archive
         result = self.runner.run(build.configuring, {"archive": archive}, self._build)
         build.boundary.check_absent(Recipe.of(archive).absent, "the source's build")
-        return Result(not self.counts.get("compiled"), result.cpu_s if result.cached else 0)
+        return Result(result.cached or self._is_as_before, result.cpu_s if result.cached else 0)
 
     def _build(self) -> None:
         build, part, folder = self.build, self.build.part, self.build.folder
@@ -80,6 +81,8 @@ class Maker:
             members |= {recipe.write(folder), *(() if part.kind is Kind.DEVICE else given)}
             archives.pack({path.relative_to(folder).as_posix(): path for path in members}, part.archive)
             self.counts = build.counts()
+            stored = self.runner.store.path("objects", files.file_digest(part.archive))
+            self._is_as_before = stored.exists() and not self.counts["compiled"]
 
     def _share_of(self, linked: list[str], fingerprints: dict[str, Fingerprint]) -> list[str]:
         """Those inputs of the link that this component builds."""

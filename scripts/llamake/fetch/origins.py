@@ -38,6 +38,11 @@ class Origin(Strict):
             raise ValueError(f'pypi is "{self.pypi}"\nwrite NAME==VERSION, such as llama-cpp-python==0.3.38')
         return self
 
+    @property
+    def root(self) -> Path | None:
+        """The project's own folder, if the source is a folder."""
+        return self.folder / self.subdir if self.folder else None
+
     def __str__(self) -> str:
         if self.git:
             return f"{secrets.address(self.git)} at {self.rev}"

@@ -90,6 +90,12 @@ class Job:
     def config(self) -> Config:
         return cast(Config, _Asking(self._config, self.ask))
 
+    @property
+    def source_folder(self) -> Path | None:
+        """That of which `build/source` is a copy. Unlike `config.source`, it stays the same after an edit."""
+        self.ask("place source")
+        return self._config.source.root
+
     def decided(self, key: str) -> Any:
         """What the submitting machine decided: `presets`, `skipped` or `additions`."""
         self.ask(f"run {key}")

@@ -112,6 +112,7 @@ class Facts:
     That is `config KEY`, `tool NAME`, `pin NAME`, `run KEY`, or one of these:
 
     - `own NAME`: whether `tools` gives that tool.
+    - `place source`: where a source that is a folder lies, whatever it holds.
     - `gpus BACKEND`: the GPUs that this backend finds here.
     - `verdicts HASH`: the verdict files of the binary with that hash.
     """
@@ -136,6 +137,7 @@ class Facts:
             "config": self._of_key,
             "tool": self._of_tool,
             "own": lambda tool: tool in self._config.tools,
+            "place": lambda _: str(self._config.source.root),
             "pin": lock.pinned,
             "run": self._request.get,
             "gpus": lambda backend: backends.named(backend).gpus_here(),

@@ -118,7 +118,7 @@ def _declared(job: Job) -> declared.Declared:
 
 def sources_of(job: Job, additions: list[str], *, shaders: bool) -> Sources:
     """The source, what is added to it, and what config declares."""
-    index, outside, origin = Tree.read().files, _declared(job), job.config.source
+    index, outside = Tree.read().files, _declared(job)
     embedded = list(embedding.FILES.values()) if shaders else []
     added = {name: job.digests.of(layout.addition_index(name)) for name in additions}
     # A link counts with its target, as that too decides what an #include finds.
@@ -140,7 +140,7 @@ def sources_of(job: Job, additions: list[str], *, shaders: bool) -> Sources:
         [*(path.absolute() for path in given), *outside.roots],
         hashes,
         files.data_digest([names, added.get("tls")]),
-        origin.folder / origin.subdir if origin.folder else None,
+        job.source_folder,
     )
 
 
