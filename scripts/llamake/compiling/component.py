@@ -33,7 +33,7 @@ class Maker:
     _is_as_before: bool = False
 
     def make(self) -> Result:
-        """Write the component's archive. It counts as cached if ccache gave a result that the store has too."""
+        """Write the component's archive. It counts as cached too if ccache gave bytes that the store has."""
         build, archive = self.build, self.build.part.archive
         result = self.runner.run(build.configuring, {"archive": archive}, self._build)
         build.boundary.check_absent(Recipe.of(archive).absent, "the source's build")
