@@ -34,21 +34,45 @@ __attribute__((weak)) void ggml_log_internal(int level, const char *format, ...)
 
 static char complaint[512];
 
+/* Said at the first call that fails, so that a command which needs no GPU stays quiet. */
+static void complain(void)
+{
+    if (!*complaint)
+        return;
+    if (ggml_log_internal)
+        ggml_log_internal(GGML_LOG_LEVEL_WARN, "%s", complaint);
+    else
+        fputs(complaint, stderr);
+    *complaint = 0;
+}
+
+static int unsupported(void) { return FAILURE; }
+
 static int absent(void)
 {
-    /* Said at the first call, so that a command which needs no GPU stays quiet. */
-    if (*complaint) {
-        if (ggml_log_internal)
-            ggml_log_internal(GGML_LOG_LEVEL_WARN, "%s", complaint);
-        else
-            fputs(complaint, stderr);
-        *complaint = 0;
-    }
+    complain();
     return FAILURE;
 }
 
-/* Vulkan's functions are mostly reached through one that looks them up. */
-static void *look_up_absent(void) { return (void *)absent; }
+/* Vulkan's functions are mostly reached through one that looks them up. Its loader may be installed without any driver,
+ * and ggml says nothing when it then cannot create an instance. */
+static void *(*vulkan_look_up)(void *instance, const char *name);
+
+static int create_instance(const void *description, const void *allocator, void *instance)
+{
+    int (*create)(const void *, const void *, void *) = vulkan_look_up(NULL, "vkCreateInstance");
+    int result = create(description, allocator, instance);
+    if (result == FAILURE)
+        complain();
+    return result;
+}
+
+static void *look_up_in_vulkan(void *instance, const char *name)
+{
+    if (!vulkan_look_up)
+        return (void *)absent;
+    return strcmp(name, "vkCreateInstance") ? vulkan_look_up(instance, name) : (void *)create_instance;
+}
 
 #define DEFINE(NAME) \
     __attribute__((visibility("hidden"))) void *llamake_slot_##NAME; \
@@ -65,11 +89,17 @@ static const struct {
 __attribute__((constructor(100))) static void load_driver(void)
 {
     void *library = open_library();
-    if (!library)
+    if (library)
+        strcpy(complaint, "warning: computing on the CPU, since " LIBRARY " found no driver for a GPU\n");
+    else
         snprintf(complaint, sizeof complaint, "warning: computing on the CPU, since " LIBRARY " did not load: %s\n", why_not());
     for (size_t index = 0; index < sizeof functions / sizeof *functions; index++) {
         void *found = library ? look_up(library, functions[index].name) : NULL;
-        void *otherwise = strcmp(functions[index].name, "vkGetInstanceProcAddr") == 0 ? (void *)look_up_absent : (void *)absent;
-        *functions[index].slot = found ? found : otherwise;
+        if (!strcmp(functions[index].name, "vkGetInstanceProcAddr")) {
+            vulkan_look_up = found;
+            found = (void *)look_up_in_vulkan;
+        }
+        /* An older driver lacks the newer functions. */
+        *functions[index].slot = found ? found : library ? (void *)unsupported : (void *)absent;
     }
 }

@@ -22,13 +22,11 @@ def test_shaders_are_compiled_once_and_then_only_where_edited(vulkan_work):
     assert work.says(VULKAN, env={"LD_LIBRARY_PATH": str(loader)})["backend"] == "vulkan"
     # An empty file is found before any loader that this machine has, and does not load.
     files.write(work.folder / "none/libvulkan.so.1", "")
-    alone = subprocess.run(
-        work.folder / layout.linked(VULKAN),
-        env={"LD_LIBRARY_PATH": work.folder / "none"},
-        capture_output=True,
-        check=True,
-    )
-    assert alone.stderr.count(b"computing on the CPU, since libvulkan.so.1 did not load") == 1
+    for folder, cause in ((work.folder / "none", "did not load"), (loader, "found no driver")):
+        variables = {"LD_LIBRARY_PATH": folder, "VK_DRIVER_FILES": work.folder / "none.json"}
+        binary = work.folder / layout.linked(VULKAN)
+        said = subprocess.run(binary, env=variables, capture_output=True, text=True, check=True).stderr
+        assert said.count("computing on the CPU") == said.count(f"libvulkan.so.1 {cause}") == 1
 
     work.edit(f"{SHADERS}/scale.comp", "void main", "// A comment.\nvoid main")
     work = work.beside("other")

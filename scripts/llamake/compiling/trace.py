@@ -38,7 +38,8 @@ class Trace:
         """`is_ours` tells the CMake files of llamake and its tools, which may probe the system."""
         trace = cls()
         with path.open(encoding="utf-8", errors="surrogateescape") as lines:
-            for call in (json.loads(line) for line in lines if _COMMAND.search(line)):
+            # A CMake that was killed leaves half a line.
+            for call in (json.loads(line) for line in lines if _COMMAND.search(line) and line.endswith("\n")):
                 command = call["cmd"].lower()
                 arguments = [item for argument in call["args"] for item in argument.split(";")]
                 trace._note_downloads(command, arguments)
