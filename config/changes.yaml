@@ -5,8 +5,8 @@
 
 options:
   change: >-
-    Libraries are static. OpenMP, OpenSSL, NCCL, the tests and each option that downloads are off. The source is built
-    as a subproject, in a fixed environment and without git.
+    Libraries are static. OpenMP, OpenSSL, NCCL and each option that downloads are off, and so are the tests and examples
+    that are no product. The source is built in a fixed environment, and without git.
   reason: A binary must not depend on what the build machine has. `cmake_args` overrides the options.
 paths:
   change: "`__FILE__` is relative to the source."

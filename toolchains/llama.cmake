@@ -13,7 +13,7 @@ if(DEFINED LLAMAKE_PRODUCT AND NOT LLAMAKE_PRODUCT STREQUAL "llamake-sdk")
 endif()
 
 foreach(option IN ITEMS
-        BUILD_SHARED_LIBS
+        BUILD_SHARED_LIBS LLAMA_BUILD_EXAMPLES LLAMA_BUILD_TESTS
         # These would download during the build.
         LLAMA_USE_PREBUILT_UI LLAMA_BUILD_UI LLAMA_CONNECT LLAMA_BUILD_BORINGSSL
         # These would depend on what the build machine happens to have.
@@ -44,6 +44,13 @@ if(LLAMAKE_HAS_GLIBC)
     add_compile_definitions(SUBPROCESS_SPAWN_VIA_FORK=1)
     llamake_applied(subprocess)
 endif()
+
+# The source must find its own files under CMAKE_SOURCE_DIR, as it does when it is built alone. CMake sets that
+# variable anew in each folder, so it is corrected whenever it is about to be read.
+macro(llamake_correct_source_folder)
+    set(CMAKE_SOURCE_DIR "${LLAMAKE_SOURCE}")
+endmacro()
+variable_watch(CMAKE_SOURCE_DIR llamake_correct_source_folder)
 
 add_subdirectory("${LLAMAKE_SOURCE}" llama.cpp EXCLUDE_FROM_ALL)
 llamake_applied(options paths hardening)

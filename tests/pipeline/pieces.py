@@ -69,11 +69,17 @@ CONFIGURED = {
         "cmake": "if(GGML_VULKAN)\nfile(WRITE ${CMAKE_CURRENT_BINARY_DIR}/probed/offloading.h)\nendif()\n"
         "target_include_directories(ggml-cpu PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/probed)",
     },
+    "top_folder": {
+        "rest.cpp": 'extern "C" int found();\nREPORT(found())',
+        "found.c": "int found(void) { return @N; }",
+        "ggml/cmake": 'file(GLOB found "${CMAKE_SOURCE_DIR}/@DIR/*.c")\n'
+        "target_sources(ggml-base PRIVATE ${found})",
+    },
     "generated_file": {
         "rest.cpp": 'extern "C" const char made[];\nREPORT(made[0] + @N)',
         "make.cmake": 'file(WRITE made.c "const char made[] = \\"${TEXT}\\";")',
         "cmake": "add_custom_command(OUTPUT made.c COMMAND ${CMAKE_COMMAND} -DTEXT=${GGML_VULKAN} "
-        '-P "${PROJECT_SOURCE_DIR}/@DIR/make.cmake")\ntarget_sources(@REST PRIVATE made.c)',
+        '-P "${CMAKE_SOURCE_DIR}/@DIR/make.cmake")\ntarget_sources(@REST PRIVATE made.c)',
     },
     "further_library": {
         "extra.cpp": "int extra() { return @N; }",

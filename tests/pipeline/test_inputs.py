@@ -91,15 +91,11 @@ def test_a_result_holds_only_while_the_undeclared_paths_that_it_looked_for_are_a
     work.run("audit", inputs=folders["exists"])
 
 
-def test_a_path_beside_the_source_or_under_cmake_source_dir_is_not_passed_over(work):
+def test_a_path_beside_the_source_is_not_passed_over(work):
     add(work, "CMakeLists.txt", 'if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/../private/key.h")\nendif()')
     work.build_in_process()
     files.write(key := work.source.with_name("private") / "key.h", "")
     assert f"{key}, which lies beside the source" in refusal(work, inputs=key)
-    add(work, "CMakeLists.txt", 'if(EXISTS "${CMAKE_SOURCE_DIR}/src/model.c")\nendif()')
-    assert "looks for src/model.c under CMAKE_SOURCE_DIR" in refusal(work)
-    add(work, "CMakeLists.txt", "target_include_directories(llama PRIVATE ${CMAKE_SOURCE_DIR})")
-    work.build_in_process()
 
 
 def test_a_path_for_the_program_to_use_when_it_runs_is_no_read(work, outside):

@@ -28,7 +28,6 @@ SYSTEM = tuple(
 _PROGRAM_FOLDERS = tuple(map(Path, ("/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin")))
 _APPLE_TOOLS = re.compile(r"/(Applications/Xcode[^/]*|Library/Developer|System)(/|$)")
 _WORKFLOW_PARTS = ("CMakeLists.txt", "toolchains", "scripts/support", "scripts/probes")
-_WORKFLOW_MARK = "\0workflow\0"
 _DENIAL = re.compile(r"Permission denied|Could not find inc(bin|lude) file")
 """The second is how clang's assembler reports any file that it cannot open."""
 _ENDS_A_PATH = re.compile(r"""[:'"`\s]|$""")
@@ -77,19 +76,12 @@ class Boundary:
             name = real = os.path.realpath(path)
             if path.is_relative_to(layout.BUILD.absolute()):
                 name = os.path.relpath(real, layout.SOURCE.resolve())
-            elif path.is_relative_to(layout.WORKFLOW):
-                # This is CMAKE_SOURCE_DIR. A source looks there for git, which is hidden anyway.
-                if (within := path.relative_to(layout.WORKFLOW)).parts[:1] in ((), (".git",)):
-                    continue
-                _check_not_meant_for_source(within, reader)
-                name = f"{_WORKFLOW_MARK}/{within}"
             self.check_absent([name], reader)
             self.absent.add(name)
 
     def watched(self, names: Iterable[str]) -> list[Path]:
         """The places at which one of these absent paths could appear."""
-        paths = [name.replace(_WORKFLOW_MARK, str(layout.WORKFLOW)) for name in names]
-        return [folder / path for path in paths for folder in filter(None, (layout.SOURCE, self.original))]
+        return [folder / name for name in names for folder in filter(None, (layout.SOURCE, self.original))]
 
     def check_absent(self, names: Iterable[str], reader: str) -> None:
         for path in filter(os.path.lexists, self.watched(names)):
@@ -113,14 +105,6 @@ class Boundary:
             )
             for path in (span for span in whole if not self.allows(Path(span))):
                 raise _undeclared(reader, path)
-
-
-def _check_not_meant_for_source(within: Path, reader: str) -> None:
-    if os.path.lexists(layout.SOURCE / within):
-        raise LlamakeError(
-            f"{reader} looks for {within} under CMAKE_SOURCE_DIR, and would not find the source's",
-            "llamake builds the source as a subproject, so write PROJECT_SOURCE_DIR in its place",
-        )
 
 
 def _undeclared(reader: str, path: str) -> LlamakeError:

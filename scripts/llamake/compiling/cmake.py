@@ -123,13 +123,7 @@ class Build:
 
     def check_commands(self, commands: list[list[str]]) -> None:
         self._trace.check_downloads(commands)
-        # Many sources name include folders under CMAKE_SOURCE_DIR, which is llamake's folder, in vain.
-        unneeded = f"-I{layout.WORKFLOW}/"
-        needed = (
-            [word for word in words if not word.startswith(unneeded) or str(layout.BUILD.absolute()) in word]
-            for words in commands
-        )
-        self.boundary.check(reads.of_commands(needed, self.folder, self.places), "a command of the build")
+        self.boundary.check(reads.of_commands(commands, self.folder, self.places), "a command of the build")
 
     def compile(self, targets: Sequence[str], threads: int, **variables: str) -> None:
         if targets:
