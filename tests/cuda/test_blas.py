@@ -8,7 +8,9 @@ import pytest
 
 from llamake.backends import cuda
 from llamake.backends.cuda import devices
-from machinery import need
+from llamake.base import files
+from llamake.tooling.tools import Tools
+from machinery import need, needs_cuda
 from workspace import STANDIN
 
 
@@ -27,3 +29,28 @@ def test_every_type_and_layout_gives_the_cpus_sums(tmp_path, architecture):
         [tmp_path / "check"], env=os.environ | {"LLAMAKE_CUBLAS": "off"}, capture_output=True, text=True
     )
     assert (result.stdout, result.stderr.count("built-in BLAS kernels")) == ("132 cases\n", 1)
+
+
+@needs_cuda
+def test_trying_a_cublas_destroys_no_handle(tmp_path):
+    """That would synchronise the device, while another thread may be capturing a graph."""
+    files.write(
+        tmp_path / "cublas.c",
+        "#include <stdio.h>\n"
+        'int cublasCreate_v2(void **handle) { return puts("created") < 0; }\n'
+        'int cublasDestroy_v2(void *handle) { return puts("destroyed") < 0; }\n',
+    )
+    files.write(
+        tmp_path / "main.cpp",
+        "#include <cublas_v2.h>\nint main() { cublasHandle_t handle; return cublasCreate(&handle); }",
+    )
+    headers = [next(Tools.default().path("cuda").glob("targets/*/include")), STANDIN / "ggml/src"]
+    # The kernels are never called.
+    unused = ["-ffunction-sections", "-Wl,--gc-sections", "-ldl"]
+    for words in (
+        *(["-shared", "-fPIC", "-xc", "cublas.c", "-o", f"libcublas.so.{major}"] for major in (12, 13)),
+        ["main.cpp", cuda.FOLDER / "blas.cpp", *(f"-I{folder}" for folder in headers), *unused],
+    ):
+        subprocess.run([need("g++"), *words], cwd=tmp_path, check=True)
+    said = subprocess.check_output(tmp_path / "a.out", env={"LD_LIBRARY_PATH": tmp_path}, text=True)
+    assert said.split() == ["created", "created"]

@@ -98,6 +98,7 @@ void conduct() {
 """,
 }
 HEADER = """
+#pragma once
 struct llama_context_params { int n_threads, n_threads_batch, n_ctx; };
 #ifdef __cplusplus
 extern "C"

@@ -13,8 +13,9 @@ from pathlib import Path
 from llamake.base import archives, files
 from llamake.cache.actions import own_code
 from llamake.compiling import helpers, objects, resolution
-from llamake.compiling.objects import Renaming
-from llamake.compiling.resolution import Input, Object
+from llamake.compiling.objects import Object
+from llamake.compiling.objects.symbols import Renaming
+from llamake.compiling.resolution import Input
 from llamake.matrix.lattice import Lattices
 from llamake.matrix.preset import Preset
 from llamake.presets.components import Component, Kind

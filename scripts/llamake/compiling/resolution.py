@@ -4,9 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from llamake.base.errors import LlamakeError
-from llamake.compiling.objects import BY_FEATURE_CODE, Coff, Definition, Elf
-
-Object = Elf | Coff
+from llamake.compiling.objects import Object
+from llamake.compiling.objects.symbols import BY_FEATURE_CODE, Definition
 
 _TYPE_INFORMATION = ("_ZTI", "_ZTS")
 """`dynamic_cast` and `catch` compare these by their addresses. No CPU feature changes them."""

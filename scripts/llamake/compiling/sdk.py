@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from llamake.base import files
 from llamake.compiling import objects
 from llamake.compiling.dispatch import NO_EXECUTABLE_STACK, Dispatch
-from llamake.compiling.resolution import Object
+from llamake.compiling.objects import Object
 from llamake.matrix.preset import Preset
 
 FOLDER = "sdk"
