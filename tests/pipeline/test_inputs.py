@@ -2,6 +2,7 @@
 
 import http.server
 import threading
+import time
 
 import pytest
 
@@ -201,6 +202,12 @@ def test_a_declared_folder_is_hashed_whole_through_its_links(tmp_path, monkeypat
         change()
         seen.append(hashed())
     assert seen[0] == seen[1] and len(set(seen)) == 5
+
+    # A file that appears during a build must keep its result out of the store.
+    declared.hashed([far], tmp_path / "cache", watching := Digests())
+    time.sleep(0.02)
+    (far / "deep/late.h").touch()
+    assert watching.written() == str(far / "deep")
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,10 @@ class Digests:
     def watch_folders(self, root: Path, index: trees.Index) -> None:
         """So that `written` also finds a file that was added."""
         for folder in {name.rpartition("/")[0] for name in index}:
-            self._seen.setdefault(str(root / folder), _signature((root / folder).stat()))
+            self.watch_folder(root / folder)
+
+    def watch_folder(self, folder: Path) -> None:
+        self._seen.setdefault(str(folder), _signature(folder.stat()))
 
     def written(self) -> str | None:
         """The first file that has been written since this object first read it, even with the same bytes."""

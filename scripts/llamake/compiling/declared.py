@@ -71,6 +71,7 @@ def hashed(paths: Iterable[Path], cache: Path, digests: Digests) -> Declared:
             try:
                 index[name] = digests.of(name)
                 if os.path.isdir(name) and name != str(cache):  # noqa: PTH112
+                    digests.watch_folder(Path(name))
                     below += (entry.path for entry in os.scandir(name))
             except PermissionError:
                 index[name] = "unreadable"
