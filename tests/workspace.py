@@ -67,10 +67,10 @@ def copy_of_llamake(folder):
     return copy, {"PYTHONPATH": str(copy / "scripts")}
 
 
-def small_any(folder):
+def small_any(folder, aarch64="mk"):
     """Config with a lattice whose `any` holds only what the stand-in has kernels for."""
     lattices = documents.read_yaml(catalog.LATTICE)
-    lattices["x86_64"]["any"], lattices["aarch64"]["any"] = "ylkkk", "mk"
+    lattices["x86_64"]["any"], lattices["aarch64"]["any"] = "ylkkk", aarch64
     files.write(folder / "lattice.yaml", yaml.safe_dump(lattices, sort_keys=False))
     return {"lattice": folder / "lattice.yaml"}
 

@@ -42,7 +42,7 @@ def workspace(folder, triples=("x86_64-linux-musl", GNU)):
         ("include/llama.h", (work.source / "api.h").read_text()),
     ):
         files.write(work.source / name, (work.source / name).read_text() + more)
-    return work, small_any(folder)
+    return work, small_any(folder, aarch64="kk")
 
 
 def unpacked(work, preset, folder):

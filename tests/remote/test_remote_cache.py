@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from llamake.base import trees
+from llamake.base import secrets, trees
 from llamake.base.errors import LlamakeError
 from llamake.cache.remote import Address, Remote
 from llamake.cache.store import Store
@@ -100,7 +100,7 @@ def test_a_second_machine_builds_nothing_and_then_only_its_edit(server, tmp_path
     assert "uploaded " in first.run("build", remote_cache=server)
     said = second.run("build", remote_cache={"url": server, "write": False})
     assert not second.built and second.packed().read_bytes() == first.packed().read_bytes()
-    assert f"2 runtime, 2 component, 1 link, 1 audit_binary, 1 pack from {server}" in said
+    assert f"2 runtime, 2 component, 1 link, 1 audit_binary, 1 pack from {secrets.public(server)}" in said
     # The reused files list headers in the first cache. They are no undeclared files.
     second.edit("src/model.c", "tiny", "edited")
     second.run("build", remote_cache=server)
