@@ -89,8 +89,8 @@ def test_damaged_entries_are_reported_and_rebuilt(work):
     altered.write_bytes(altered.read_bytes()[::-1])
     other = work.beside("other")
     assert other.run("build").count("is damaged") == 3
-    # The component is put together again from its library, which the store holds too.
-    assert other.built == {f"link/{BASELINE}", f"pack/{BASELINE}"}
+    # The component is put together again from the files that ccache has.
+    assert other.built == {CPU, f"link/{BASELINE}", f"pack/{BASELINE}"}
     assert not other.steps[CPU]["counts"].get("compiled")
     assert other.packed().read_bytes() == work.packed().read_bytes()
 

@@ -49,8 +49,8 @@ class Maker:
             linked = build.graph.direct_inputs(program)
             given = {path for path in reads.named_in([*linked, *command], folder) if self._is_generated(path)}
             linked = [name for name in linked if folder / name not in given]
-            is_compared = part.kind in (Kind.CORE, Kind.OVERLAY, Kind.PRODUCT)
-            fingerprints = {name: build.fingerprint(name) for name in linked if is_compared}
+            describes_link = part.kind in (Kind.CORE, Kind.OVERLAY, Kind.PRODUCT)
+            fingerprints = {name: build.fingerprint(name) for name in linked if describes_link}
             targets = self._share_of(linked, fingerprints)
             split = {name: build.graph.direct_inputs(name) for name in targets} if part.shards > 1 else {}
             if split:
@@ -70,7 +70,7 @@ class Maker:
                 sorted(part.compiler_tools),
                 build.told("programs").split(),
                 build.changes(),
-                build.told("version"),
+                build.told("version") if describes_link else "",
                 sorted(build.boundary.absent),
                 {} if part.kind is Kind.DEVICE else split,
                 fingerprints,
