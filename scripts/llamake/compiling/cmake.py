@@ -97,7 +97,6 @@ class Build:
         """Returns what CMake printed. `variables` are for configuring again after a first build."""
         self.configuring.prepare()
         self.temporary.mkdir(exist_ok=True)
-        self.graph.forget()
         command = [
             *self.configuring.commands["cmake"],
             *(f"-D{name}={text}" for name, text in variables.items()),
@@ -133,6 +132,7 @@ class Build:
     def _run(
         self, command: Sequence[str | Path], what: str, variables: Mapping[str, str] | None = None
     ) -> str:
+        self.graph.forget()
         progress, lines = Progress(self.part.name, "files"), []
 
         def watch(line: str) -> None:
@@ -193,13 +193,13 @@ class Build:
         digest = files.data_digest([self.places.marked(commands), self._hashes_of_generated(named)])
         return Fingerprint(digest, self._hashes_of_generated(folders))
 
+    def is_generated(self, path: Path) -> bool:
+        """Whether a path lies in the build folder, and outside llamake's own settings there."""
+        return path.is_relative_to(self.folder) and not path.is_relative_to(settings.folder(self.folder))
+
     def _hashes_of_generated(self, paths: Iterable[Path]) -> dict[str, str]:
         """Of the files in the build folder that lie at these paths or below them."""
-        places = (Path(os.path.normpath(path)) for path in paths)
-        own = settings.folder(self.folder)
-        within = (
-            place for place in places if place.is_relative_to(self.folder) and not place.is_relative_to(own)
-        )
+        within = filter(self.is_generated, (Path(os.path.normpath(path)) for path in paths))
         return {
             path.relative_to(self.folder).as_posix(): files.data_digest(
                 # A generated file may name folders, as a unity file does.

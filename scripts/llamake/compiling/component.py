@@ -10,7 +10,7 @@ from pathlib import Path
 
 from llamake.base import archives, files, process, trees
 from llamake.cache.actions import Result, Runner
-from llamake.compiling import reads, sdk, settings, sharing
+from llamake.compiling import reads, sdk, sharing
 from llamake.compiling.cmake import Build
 from llamake.compiling.recipe import Fingerprint, Recipe
 from llamake.presets.components import Kind
@@ -30,13 +30,16 @@ class Maker:
     durations: list[float] = field(default_factory=list)
     compiled_from: set[Path] = field(default_factory=set)
     """The files that the compilers read, for a summary that names the one which changed."""
+    absent: list[str] = field(default_factory=list)
+    """The undeclared paths that the build looked for, now or when it was stored."""
     _is_as_before: bool = False
 
     def make(self) -> Result:
         """Write the component's archive. It counts as cached too if ccache gave bytes that the store has."""
         build, archive = self.build, self.build.part.archive
         result = self.runner.run(build.configuring, {"archive": archive}, self._build)
-        build.boundary.check_absent(Recipe.of(archive).absent, "the source's build")
+        self.absent = Recipe.of(archive).absent
+        build.boundary.check_absent(self.absent, "the source's build")
         return Result(result.cached or self._is_as_before, result.cpu_s if result.cached else 0)
 
     def _build(self) -> None:
@@ -47,7 +50,7 @@ class Maker:
             command = build.graph.command(program)
             # What exists before anything is built came from configuring, as the stub of a loader does.
             linked = build.graph.direct_inputs(program)
-            given = {path for path in reads.named_in([*linked, *command], folder) if self._is_generated(path)}
+            given = set(filter(build.is_generated, reads.named_in([*linked, *command], folder)))
             linked = [name for name in linked if folder / name not in given]
             describes_link = part.kind in (Kind.CORE, Kind.OVERLAY, Kind.PRODUCT)
             fingerprints = {name: build.fingerprint(name) for name in linked if describes_link}
@@ -139,8 +142,3 @@ class Maker:
             )
             for name in kernels
         }
-
-    def _is_generated(self, path: Path) -> bool:
-        return path.is_relative_to(self.build.folder) and not path.is_relative_to(
-            settings.folder(self.build.folder)
-        )

@@ -16,10 +16,11 @@ class Graph:
         self._ninja = ninja
         self._folder = folder
         self._outputs: dict[str, str] = {}
+        self._included: dict[str, list[str]] = {}
 
     def forget(self) -> None:
-        """Call this when CMake has configured the folder again."""
-        self._outputs = {}
+        """Call this before CMake or Ninja works in the folder again."""
+        self._outputs, self._included = {}, {}
 
     def outputs(self) -> dict[str, str]:
         """The command line that makes each output."""
@@ -62,8 +63,10 @@ class Graph:
 
     def included(self) -> dict[str, list[str]]:
         """For each object, the files that its compiler has reported reading."""
-        found = re.findall(r"^(\S.*): #deps .*\n((?:    .+\n)*)", self._ask("deps"), re.MULTILINE)
-        return {output: [line[4:] for line in lines.splitlines()] for output, lines in found}
+        if not self._included:
+            found = re.findall(r"^(\S.*): #deps .*\n((?:    .+\n)*)", self._ask("deps"), re.MULTILINE)
+            self._included = {output: [line[4:] for line in lines.splitlines()] for output, lines in found}
+        return self._included
 
     def durations(self) -> list[float]:
         """The seconds that each command took."""

@@ -43,7 +43,7 @@ def _make(job: Job, part: Component) -> None:
     build = build_of(job, part, part.takes(job.decided("additions")), shaders=part.needs_shaders)
     maker = Maker(build, job.runner, job.threads)
     result = maker.make()
-    job.has_read(build.boundary.watched(Recipe.of(part.archive).absent))
+    job.has_read(build.boundary.watched(maker.absent))
     job.spread(maker.compile_s, maker.durations)
     job.count(**maker.counts)
     if not confinement.is_available():
@@ -57,8 +57,7 @@ def _make(job: Job, part: Component) -> None:
 def link(job: Job, name: str) -> None:
     """Link a preset's components into its stripped binary, and keep the link map as its symbols."""
     preset, binary, symbols = job.catalog[name], layout.linked(name), layout.symbols(name)
-    parts = _suited_to_preset(job, components.of(job.catalog.backend(preset), preset), binary.parent)
-    recipes = {part: Recipe.of(part.archive) for part in parts}
+    recipes = _suited_to_preset(job, components.of(job.catalog.backend(preset), preset), binary.parent)
     outside = _declared(job) if preset.product.holds_llama else declared.Declared([], {})
     linking = Link(preset, recipes, job.catalog.lattices, job.tools, job.digests, outside)
     job.has_read(linking.reads)
@@ -68,16 +67,15 @@ def link(job: Job, name: str) -> None:
     job.note(*changes.missed(statuses))
 
 
-def _suited_to_preset(job: Job, parts: list[Component], folder: Path) -> list[Component]:
-    """The components to link. A shared one that the preset's own configuration builds otherwise is replaced.
+def _suited_to_preset(job: Job, parts: list[Component], folder: Path) -> dict[Component, Recipe]:
+    """The components to link, in their order, with their recipes.
 
-    An overlay has done that for the core of a GPU backend. No upstream source needs more, so the rest is rare
-    enough to be built here, for one preset.
+    A shared one that the preset's own configuration builds otherwise is replaced. An overlay has done that
+    for the core of a GPU backend. No upstream source needs more, so the rest is built here, for one preset.
     """
-    last = parts[-1]
+    last, recipes = parts[-1], {part: Recipe.of(part.archive) for part in parts}
     if last.kind not in (Kind.OVERLAY, Kind.PRODUCT):
-        return parts
-    recipes = {part: Recipe.of(part.archive) for part in parts}
+        return recipes
     own, is_ggml_cpu, held = recipes[last].fingerprints, parts[1].owns, archives.names(last.archive)
 
     def differs(inputs: Iterable[str], shared: Component, *compiled_by: Kind) -> bool:
@@ -97,7 +95,8 @@ def _suited_to_preset(job: Job, parts: list[Component], folder: Path) -> list[Co
     for part in (part for part in suited if part.is_presets_own):
         _make(job, part)
         job.has_made([part.archive])
-    return suited
+        recipes[part] = Recipe.of(part.archive)
+    return {part: recipes[part] for part in suited}
 
 
 def variables(
