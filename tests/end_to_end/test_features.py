@@ -88,16 +88,16 @@ def test_a_file_gets_the_flags_however_it_tests_them(work, test):
     assert b"a dot for VNNI" in ggml_cpu(work, AVX_VNNI)[1]
 
 
-def test_a_kernel_for_vnni_also_gets_the_vbmi_that_it_does_not_test(work):
-    # Pasted together, the name escapes the search for macros, as the compiler's own use of VBMI does.
-    kernel = """
-    #define PASTE(a, b) a##b
-    #if defined(__AVX512VNNI__) && PASTE(__AVX512, VBMI__)
-    const char mark[] = "compiled with VBMI";
-    #endif
-    """
-    work.edit("ggml/src/ggml-cpu/dot.c", "#ifdef __AVX2__\n", f"{kernel}\n#ifdef __AVX2__\n")
-    assert b"compiled with VBMI" in ggml_cpu(work, "klxrk")[1]
+def test_a_kernel_for_vnni_gets_vbmi_only_if_it_tests_that_too(work):
+    mark = '#if defined(__AVX512VNNI__)\nconst char mark[] = "a dot for VNNI";\n#endif\n'
+    work.edit("ggml/src/ggml-cpu/dot.c", "#ifdef __AVX2__\n", f"{mark}#ifdef __AVX2__\n")
+    assert b"a dot for VNNI" in ggml_cpu(work, "klxpk")[1]
+    assert ggml_cpu(work, "klxrk")[0]["compiled"] == 0
+
+    files.write(work.source / "include/hidden.h", "#ifdef __AVX512VBMI__\n#define HAS_VBMI\n#endif\n")
+    hidden = '#define NAME "hidden.h"\n#include NAME\n#if defined(__AVX512VNNI__) && defined(HAS_VBMI)'
+    work.edit("ggml/src/ggml-cpu/dot.c", "#if defined(__AVX512VNNI__)", hidden)
+    assert b"a dot for VNNI" in ggml_cpu(work, "klxrk")[1]
 
 
 def test_the_quantizers_of_ggml_base_get_a_presets_flags_and_round_alike(work):

@@ -237,9 +237,11 @@ class Build:
 
         llama_cpp/cmake/features.cmake must guess which headers a file includes. Only the compiler knows.
         """
-        if not (withheld := self.recorded("withheld").splitlines()):
-            return False
-        flag, pattern = withheld
+        withheld = (line.split("\t") for line in self.recorded("withheld").splitlines())
+        return any(self._is_tested_without(flag, pattern) for flag, pattern in withheld)
+
+    def _is_tested_without(self, flag: str, pattern: str) -> bool:
+        """Whether a file that was compiled without the flag read a text that matches the pattern."""
         without = (
             names for output, names in self.graph.included().items() if flag not in self.graph.command(output)
         )

@@ -23,7 +23,7 @@ version:
 features:
   change: >-
     ggml-cpu gets the preset's CPU flags, and ggml's own options for them are off. The flags of VNNI, VBMI and AMX reach
-    only its files that mention one of their macros, directly or in a header. `+sme` is left out beside SVE without SVE2.
+    only its files that mention their macros, directly or in a header. `+sme` is left out beside SVE without SVE2.
   reason: The options' defaults vary with the build machine, and presets then share most files.
   in_ggml_cpu: true
 optimisation:

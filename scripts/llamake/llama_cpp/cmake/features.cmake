@@ -56,27 +56,18 @@ function(llamake_turn_sse42_off target)
     set_target_properties(${target} PROPERTIES COMPILE_DEFINITIONS "${macros}" COMPILE_OPTIONS "${options}")
 endfunction()
 
-# VNNI, VBMI and AMX pay off only in kernels written for them, so a file gets these flags only if it tests one's macro.
-# It then gets them all: the compiler uses VBMI unasked, and a VNNI kernel's speed changes by several percent with it.
-# Presets that differ in these alone then have the same command for most files, and ccache compiles those once.
-function(llamake_give_features target flags)
-    set(kernel_flags "${flags}")
-    set(kernel_features "^-m(avx.*vnni|avx512vbmi|amx-)")
-    list(FILTER kernel_flags INCLUDE REGEX "${kernel_features}")
-    list(FILTER flags EXCLUDE REGEX "${kernel_features}")
-    llamake_turn_sse42_off(${target})
-    target_compile_options(${target} PRIVATE ${flags})
-    llamake_applied(features)
-    if(NOT kernel_flags OR LLAMAKE_KERNEL_FLAGS_FOR_ALL)
-        target_compile_options(${target} PRIVATE ${kernel_flags})
+# Gives `flags` to those files of the target that mention a macro whose name ends in one of `endings`.
+function(llamake_give_where_tested target flags endings)
+    if(NOT flags OR LLAMAKE_KERNEL_FLAGS_FOR_ALL)
+        target_compile_options(${target} PRIVATE ${flags})
         return()
     endif()
 
     # A macro's name, or a piece from which `##` could paste one.
-    set(macros "(VNNI[A-Z0-9]*|VBMI|AMX_[A-Z0-9]+)__|__(AVX(512)?|AMX_?) *[,#)]")
+    set(macros "(${endings})__|__(AVX(512)?|AMX_?) *[,#)]")
     # The search below cannot follow every #include, so compile/cmake.py checks it against what the compiler read.
-    list(GET kernel_flags 0 first)
-    file(WRITE "${CMAKE_BINARY_DIR}/llamake/withheld.txt" "${first}\n${macros}\n")
+    list(GET flags 0 first)
+    file(APPEND "${CMAKE_BINARY_DIR}/llamake/withheld.txt" "${first}\t${macros}\n")
 
     get_target_property(home ${target} SOURCE_DIR)
     get_target_property(sources ${target} SOURCES)
@@ -87,9 +78,27 @@ function(llamake_give_features target flags)
         cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY "${home}" NORMALIZE)
         llamake_mentions(tested "${source}" "${macros}" "${folders}")
         if(NOT tested STREQUAL "")
-            set_property(SOURCE "${source}" TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS ${kernel_flags})
+            set_property(SOURCE "${source}" TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS ${flags})
         endif()
     endforeach()
+endfunction()
+
+# VNNI, VBMI and AMX pay off only in kernels written for them, so a file gets these flags only if it tests one's macro.
+# Presets that differ in these alone then have the same command for most files, and ccache compiles those once.
+function(llamake_give_features target flags)
+    set(product_features "^-m(avx.*vnni|amx-)")
+    set(product_flags "${flags}")
+    list(FILTER product_flags INCLUDE REGEX "${product_features}")
+    set(vbmi_flag "${flags}")
+    list(FILTER vbmi_flag INCLUDE REGEX "^-mavx512vbmi")
+    list(FILTER flags EXCLUDE REGEX "${product_features}|^-mavx512vbmi")
+    llamake_turn_sse42_off(${target})
+    target_compile_options(${target} PRIVATE ${flags})
+    llamake_give_where_tested(${target} "${product_flags}" "VNNI[A-Z0-9]*|AMX_[A-Z0-9]+")
+    # A kernel that tests only VNNI gets no VBMI: clang would split each of its 512-bit permutations into two or three.
+    # A kernel for AMX may use VBMI without a test, since every CPU with AMX has it.
+    llamake_give_where_tested(${target} "${vbmi_flag}" "VBMI|AMX_[A-Z0-9]+")
+    llamake_applied(features)
 endfunction()
 
 # Before each product with K-quant weights, one thread rounds the activations in ggml-base's quantize_row_q8_K_ref,
