@@ -1,6 +1,6 @@
 """Simulates how busy the cores are, by replaying measured job times on the real graph of the matrix.
 
-A step that no report holds takes the mean of its kind. Each of a step's `parts_s` goes to the first free
+step_costs.py estimates the steps that no report holds. Each of a step's `parts_s` goes to the first free
 thread, and the rest of the step runs on one. zig does not tell the parts of a runtime, so its parallel share
 is solved from the speed-up that the step showed, by Amdahl's law.
 Snakemake's own work between jobs is left out. Which of two jobs of one priority starts first depends on file
@@ -9,36 +9,28 @@ sizes and on chance, so the jobs are replayed in many seeded orders.
 
 import argparse
 import heapq
-import json
 import random
-import re
 import statistics
 import tempfile
-from collections import Counter, defaultdict
+from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
-from typing import Any
 
 import workflow
+from step_costs import Costs, Step, kind
 from workflow import Planned
 
 ORDERS = 21
 
-_VARIETIES = re.compile(r"core|ggml-cpu|vulkan|probe|cxx")
 
-
-def kind(step: str) -> str:
-    return " ".join([step.partition("/")[0], *_VARIETIES.findall(step)])
-
-
-def parallel_s(step: dict[str, Any]) -> float:
+def parallel_s(step: Step) -> float:
     if not step["name"].startswith("runtime/") or step["threads"] == 1:
         return float(step.get("parallel_s", 0))
     saved_s = step["cpu_s"] - (step["end"] - step["start"])
     return float(min(max(saved_s / (1 - 1 / step["threads"]), 0), step["cpu_s"]))
 
 
-def wall_s(step: dict[str, Any], threads: int) -> float:
+def wall_s(step: Step, threads: int) -> float:
     if not (parts := step.get("parts_s")):
         return float(step["cpu_s"] - parallel_s(step) * (1 - 1 / threads))
     ends = [0.0] * threads
@@ -47,26 +39,12 @@ def wall_s(step: dict[str, Any], threads: int) -> float:
     return float(step["cpu_s"] - sum(parts) + max(ends))
 
 
-class Costs:
-    def __init__(self, reports: list[Path]) -> None:
-        steps = [step for path in reports for step in json.loads(path.read_bytes())["steps"]]
-        # Of two reports, the later decides. Tools and source count even if they were at hand.
-        self.steps = {
-            s["name"]: s for s in steps if not s["cached"] or s["name"].startswith(("tools", "source"))
-        }
-        self._kinds: dict[str, list[dict[str, Any]]] = defaultdict(list)
-        for name, step in self.steps.items():
-            self._kinds[kind(name)].append(step)
-
-    def of(self, job: Planned) -> tuple[float, float]:
-        """Its CPU time, and its wall time on its threads."""
-        if not job.step:
-            return 0, 0
-        alike = [self.steps[job.step]] if job.step in self.steps else self._kinds[kind(job.step)]
-        if not alike:
-            raise SystemExit(f"no report holds a step like {job.step} that was built")
-        walls = [wall_s(step, job.threads) for step in alike]
-        return statistics.mean(step["cpu_s"] for step in alike), statistics.mean(walls)
+def times_of(job: Planned, costs: Costs) -> tuple[float, float]:
+    """A job's CPU time, and its wall time on its threads."""
+    if not job.step:
+        return 0, 0
+    walls = (wall_s(step, job.threads) for step in costs.most_alike(job.step))
+    return costs.cpu_s(job.step), statistics.mean(walls)
 
 
 def replay(jobs: list[Planned], walls: list[float], cores: int) -> list[float]:
@@ -108,7 +86,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         jobs = workflow.plan(Path(folder), {"presets": workflow.MATRIX}, "build", str(args.cores))
     costs = Costs(args.reports)
-    cpus, walls = zip(*map(costs.of, jobs), strict=True)
+    cpus, walls = zip(*(times_of(job, costs) for job in jobs), strict=True)
     times = spans(jobs, list(walls), args.cores)
     span = statistics.median(times)
     busy, worst, best = (sum(cpus) / time / args.cores for time in (span, times[-1], times[0]))

@@ -1,0 +1,66 @@
+"""Extrapolates the cost of every preset from the reports of some, beside one plain build for each preset.
+
+The reports must hold a step of each kind. step_costs.py says how the other steps are estimated.
+
+A preset's plain build counts as the components that only it would compile, with one CPU variant unless it is
+an `any`. That sum is corrected by one real plain build. Plain builds are not charged for zig's runtimes,
+links, audits or packing, and they get llamake's price for the shaders.
+"""
+
+import argparse
+import statistics
+import tempfile
+from pathlib import Path
+
+import workflow
+from matrix import whole_program
+from step_costs import Costs
+
+from llamake.backends.components import Kind
+from llamake.catalog.all_presets import Catalog
+from llamake.hardware.preset import ANY, Preset
+from llamake.tools.toolbox import Tools
+
+SELECTIONS = {
+    "CPU and Vulkan": workflow.MATRIX,
+    "CUDA for Linux": ["*-linux-cuda-*"],
+    "CUDA for Linux, without `any`": ["*-linux-cuda-*", "!*-any"],
+    "all but Metal": ["*", "!*-metal-*"],
+}
+PLAIN = "x86_64-linux-cpu-ylkkk"
+
+
+def components_s(preset: Preset, catalog: Catalog, costs: Costs) -> float:
+    parts = catalog.components(preset)
+    own = (part for part in parts if part.kind not in (Kind.CPU, Kind.OVERLAY) and not part.is_for_one_gpu)
+    steps = [f"component/{part.name}" for part in own] + ["ggml_shaders"] * parts.need_shaders
+    variants = [costs.cpu_s(f"component/{part.name}") for part in parts.variants]
+    has_all_variants = preset.config == ANY and not parts.device_code
+    return sum(map(costs.cpu_s, steps)) + (sum if has_all_variants else statistics.mean)(variants)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path, help="a finished run's working directory, for the plain build")
+    parser.add_argument("reports", type=Path, nargs="+", help="the reports/run.json of cold runs")
+    parser.add_argument("--elsewhere", type=Path, nargs="+", default=(), help="those of one other machine")
+    args = parser.parse_args()
+    catalog, costs = Catalog.load(), Costs(args.reports, args.elsewhere)
+    plain_s = whole_program(args.folder.absolute(), catalog[PLAIN], Tools.default(), None)
+    correction = plain_s / components_s(catalog[PLAIN], catalog, costs)
+    print(f"a plain build of {PLAIN} takes {correction:.2f} of the time of its components")
+    for label, globs in SELECTIONS.items():
+        with tempfile.TemporaryDirectory() as folder:
+            jobs = workflow.plan(Path(folder), {"presets": globs}, "build")
+        steps = [job.step for job in jobs if job.step and not job.step.startswith("tools/")]
+        presets = [preset for preset in catalog.select(globs) if preset.product.holds_llama]
+        ours = sum(map(costs.cpu_s, steps))
+        plain = correction * sum(components_s(preset, catalog, costs) for preset in presets)
+        print(
+            f"{label}: {len(presets)} presets, {sum(step in costs.steps for step in steps)} of {len(steps)} "
+            f"steps measured. CPU {ours:.0f} s against {plain:.0f} s, a ratio of {ours / plain:.3f}"
+        )
+
+
+if __name__ == "__main__":
+    main()
