@@ -36,8 +36,8 @@ quantizers:
   in_ggml_cpu: true
 tuning:
   change: >-
-    ggml-cpu has no stack protector. With clang on x86_64 it has no frame pointer, the AMX kernels are not unrolled, and
-    from AVX2 on, tinyBLAS gets another order of instructions and the quantisers are unrolled further.
+    ggml-cpu has no stack protector. With clang on x86_64 it has no frame pointer, the products' inner loops are aligned, and
+    the AMX kernels are not unrolled. From AVX2 on, tinyBLAS gets another order of instructions and the quantisers are unrolled further.
   reason: Each makes the kernels faster, and none changes a result.
   in_ggml_cpu: true
 dispatch:

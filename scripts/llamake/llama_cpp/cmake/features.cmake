@@ -186,6 +186,11 @@ function(llamake_tune_kernels target flags)
     # Unrolling the AMX kernels' loops overwhelms clang.
     set_property(SOURCE "${home}/ggml-cpu/amx/mmq.cpp" TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS
         -fno-unroll-loops)
+    # On a Zen 5, a product's short inner loop loses a fifth of its speed if it starts late in a line of the cache.
+    if(CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 14)
+        set_property(SOURCE "${home}/ggml-cpu/arch/x86/quants.c" TARGET_DIRECTORY ${target} APPEND PROPERTY
+            COMPILE_OPTIONS -mllvm -x86-experimental-pref-innermost-loop-alignment=6)
+    endif()
     if(NOT "-mavx2" IN_LIST flags)
         return()
     endif()
