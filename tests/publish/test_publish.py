@@ -72,11 +72,11 @@ def test_a_published_version_never_changes(first, second, folder):
     assert trees.index(folder) == before
 
 
-def test_publishing_a_version_again_moves_only_latest(first, second, folder):
+def test_promoting_a_version_moves_only_latest(first, second, folder):
     site.publish(first, folder, "b1")
     site.publish(second, folder, "b2")
     inode = (folder / "b1" / PACKED).stat().st_ino
-    site.publish(first, folder, "b1")
+    assert command(folder, "--promote", "b1") == 0
     assert (folder / "latest").read_text() == "b1" and (folder / "b1" / PACKED).stat().st_ino == inode
     (folder / "b2" / PACKED).write_text("rot")
     with pytest.raises(LlamakeError, match="published copy is damaged"):
@@ -231,6 +231,25 @@ def test_staging_promoting_listing_and_withdrawing(first, second, folder, capsys
     assert sorted(path.name for path in folder.iterdir()) == ["b2", *TOP, "withdrawn.txt"]
 
 
+def test_a_nightly_publish_undoes_neither_a_rollback_nor_a_withdrawal(first, second, folder):
+    site.publish(first, folder, "b1")
+    site.publish(second, folder, "b2")
+    for words, cause in ((["--promote", "b1"], "released before"), (["--withdraw", "b2"], "was withdrawn")):
+        assert command(folder, *words) == 0
+        before = trees.index(folder)
+        with pytest.raises(LlamakeError, match=cause):
+            site.publish(second, folder, "b2")
+        assert trees.index(folder) == before
+
+
+def test_a_publish_that_ended_before_it_wrote_latest_can_be_repeated(first, second, folder):
+    site.publish(first, folder, "b1")
+    site.publish(second, folder, "b2")
+    (folder / "latest").write_text("b1")
+    site.publish(second, folder, "b2")
+    assert (folder / "latest").read_text() == "b2"
+
+
 def test_a_withdrawn_name_is_never_given_to_other_bytes(first, second, folder):
     site.publish(first, folder, "b1")
     site.publish(second, folder, "b2")
@@ -240,7 +259,8 @@ def test_a_withdrawn_name_is_never_given_to_other_bytes(first, second, folder):
     for name in ("b1", "B1"):
         with pytest.raises(LlamakeError, match="and withdrawn"):
             site.publish(second, folder, name)
-    site.publish(first, folder, "b1")
+    site.publish(first, folder, "b1", stage=True)
+    assert command(folder, "--promote", "b1") == 0
     listing.write_text("my own notes\n")
     with pytest.raises(LlamakeError, match="not llamake's list"):
         site.withdraw(folder, "b2")
@@ -258,7 +278,7 @@ def test_a_damaged_version_can_be_replaced_and_withdrawn(first, second, folder, 
     assert command(folder, "--list") == command(folder, "--promote", "b1") == 0
     assert cli.main(["verify", str(folder)]) == command(folder, "--withdraw", "b2") == 0
     assert not (folder / "b2").exists()
-    assert [command(tree, folder, "--version", "b2") for tree in (first, second)] == [1, 0]
+    assert [command(tree, folder, "--version", "b2", "--stage") for tree in (first, second)] == [1, 0]
 
 
 def test_each_binary_that_was_never_run_is_named(tmp_path, folder, capsys):

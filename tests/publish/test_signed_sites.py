@@ -133,7 +133,8 @@ def test_the_key_changes_only_when_that_is_asked_for(releases, www, keys, refusa
     assert publishes(*second, "--change-key") and verifies(www, keys[1])
     assert "signed by another key" in refusal(releases[2], www, "--version", "b3", "--sign", keys[0])
     assert "may have been changed" in refusal(www, "--promote", "b1", "--sign", keys[1])
-    assert publishes(releases[0], www, "--version", "b1", "--sign", keys[1]) and verifies(www, keys[1])
+    assert publishes(releases[0], www, "--version", "b1", "--sign", keys[1], "--stage")
+    assert publishes(www, "--promote", "b1", "--sign", keys[1]) and verifies(www, keys[1])
 
 
 @pytest.mark.parametrize("kind", [["ed25519"], ["ecdsa"], ["rsa", "-b", "1024"]])

@@ -84,7 +84,7 @@ def run(args: argparse.Namespace) -> None:
         print(f"withdrew {shown}/{args.withdraw}")
     elif args.promote:
         site.promote(args.site, args.promote, args.sign, check, change_key=args.change_key)
-        print(f"published {shown}/{args.promote}; {shown}/{versions.LATEST} names it")
+        print(f"{args.promote} is now the latest version of {shown}")
     else:
         release = verdict_files.current_manifest(args.release)
         verdict_files.check_none_failed(args.release, release)

@@ -39,6 +39,7 @@ class _Options:
     change_key: bool
     delta_versions: int
     packages: Path | None = None
+    is_promotion: bool = False
 
 
 def publish(
@@ -77,7 +78,8 @@ def promote(
     with addresses.for_writing(address) as site:
         versions.check_held(site, version, versions.of(site))
         check(release := versions.manifest_of(site, version))
-        _publish(versions.fetch(site, version, release), site, version, _Options(key, False, change_key, 0))
+        options = _Options(key, False, change_key, 0, is_promotion=True)
+        _publish(versions.fetch(site, version, release), site, version, options)
 
 
 def withdraw(address: str | Path, version: str) -> None:
@@ -108,6 +110,8 @@ def _publish(release_dir: Path, site: Storage, version: str, options: _Options) 
         _check_name_is_free(site, version, files.digest(manifest_bytes))
         if is_there := version in site.entries():
             _check_same(site, version, release, manifest_bytes)
+        if not (stage or options.is_promotion):
+            _check_undoes_no_rollback(site, version, current, known)
         if not key:
             site_keys.check_is_unsigned(site, current, known)
         origin = _version_at(release_dir, site, known)
@@ -192,6 +196,22 @@ def _check_name_is_free(site: Storage, version: str, manifest_digest: str) -> No
             f'{site} has "{twin}", which differs from "{version}" in case alone', "use another"
         )
     withdrawn.check(site, version, manifest_digest)
+
+
+def _check_undoes_no_rollback(site: Storage, version: str, current: str, known: Versions) -> None:
+    """A nightly job publishes the same release until its source moves, also after a person has removed it."""
+    if version not in known and withdrawn.includes(site, version):
+        raise LlamakeError(
+            f"{version} was withdrawn from {site}",
+            "nothing was changed; to bring it back, publish it with --stage, and then --promote it",
+        )
+    # A publisher that was killed before it wrote `latest` leaves the highest serial, and may try again.
+    own, latest = known.get(version), known.get(current)
+    if own and latest and own.state == signing.RELEASED and own.serial < latest.serial:
+        raise LlamakeError(
+            f"{version} was released before, and {current} has since become the latest version of {site}",
+            f"nothing was changed; to make it the latest again, give --promote {version} and no release",
+        )
 
 
 def _check_same(site: Storage, version: str, release: Manifest, manifest_bytes: bytes) -> None:

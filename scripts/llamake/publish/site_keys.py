@@ -90,5 +90,6 @@ def check_signed_before(site: Readable, version: str, new: Statement, signer: Si
         cause = "its name or its files are not those that were signed"
     raise LlamakeError(
         f"{published} may have been changed since it was published: {cause}",
-        "nothing was changed. To sign it, publish your own copy of that release under the same --version",
+        "nothing was changed. To sign it, publish your own copy of that release under the same --version, "
+        "with --stage unless it is the latest",
     )

@@ -43,6 +43,10 @@ def check(site: Storage, version: str, manifest_digest: str) -> None:
             )
 
 
+def includes(site: Storage, version: str) -> bool:
+    return version.lower() in (name.lower() for name, _ in _rows(site))
+
+
 def record(site: Storage, version: str, statement: Statement | None) -> None:
     path = site.local(f"{version}/{manifest.NAME}")
     digest = statement.manifest if statement else files.file_digest(path) if path.is_file() else _UNKNOWN
