@@ -116,9 +116,10 @@ def test_a_dry_run_on_a_warm_cache_does_not_estimate_a_whole_build(work):
     def estimate(space):
         return re.search(r"estimate  \d+ (\w+)", space.run("build", "-n"))[1]
 
-    assert estimate(work) == "min"
+    assert estimate(work) == "min" and "if little differs" not in work.run("build", "-n")
     work.run("build")
     assert estimate(work.beside("other")) == "s"
+    assert "if little differs" in work.run("build", "-n", "--config", "version=2")
 
 
 @pytest.mark.parametrize(

@@ -16,9 +16,11 @@ from llamake.base.digests import Digests
 from llamake.base.errors import LlamakeError
 from llamake.progress import step_titles
 from llamake.progress.announcement import Announcement
-from llamake.scheduling import deciding
+from llamake.scheduling import deciding, estimates
 from llamake.scheduling.facts import Planned
 from llamake.scheduling.pipeline import Pipeline
+from llamake.store.local import DOWNLOADS
+from llamake.tools.toolbox import Tools
 from llamake.workdir import leftovers
 from workspace import AVX2, BASELINE, CORE, STANDIN
 
@@ -150,3 +152,18 @@ def test_a_run_waits_for_the_jobs_of_a_killed_one(tmp_path, monkeypatch, capsys)
 def test_the_target_rules_include_those_of_the_manual(work):
     listed = subprocess.check_output(work.command("--list-target-rules"), cwd=work.folder, text=True)
     assert {*TARGETS, BASELINE} <= {line.split()[0] for line in listed.splitlines() if line.strip()}
+
+
+def test_what_fetch_has_kept_is_not_counted_as_a_download(tmp_path, monkeypatch, catalog):
+    monkeypatch.chdir(tmp_path)
+    given = config.resolve({"cache": tmp_path / "cache", "presets": BASELINE})
+    pipeline = Pipeline(deciding.decide(given, catalog, Digests()))
+
+    def downloads_mb():
+        return [estimates.of(step, pipeline, given).download_mb for step in ("source", "tools/zig", "fetch")]
+
+    source_mb, zig_mb, fetch_mb = downloads_mb()
+    assert source_mb and 0 < zig_mb < fetch_mb
+    files.write(given.cache / DOWNLOADS / given.source.sha256, "")
+    files.write(given.cache / DOWNLOADS / Tools(given.cache).folder_names(["zig"]).pop() / "zig.whl", "")
+    assert downloads_mb() == [0, 0, fetch_mb - zig_mb]

@@ -10,7 +10,7 @@ from llamake.base.errors import LlamakeError
 from llamake.config import Config
 from llamake.downloads import source
 from llamake.progress import step_titles
-from llamake.scheduling import estimates
+from llamake.scheduling import done_before, estimates
 from llamake.scheduling.estimates import Estimate, Forecast
 from llamake.scheduling.facts import Planned
 from llamake.scheduling.pipeline import Pipeline
@@ -104,12 +104,25 @@ class Announcement:
             lines += self._steps()
         download = words.size(self._total("download_mb") * 1e6)
         disk = words.size((self._total("work_mb") + self._total("cache_mb")) * 1e6)
+        most_s, least_s = self.forecast(0).seconds_left(0), self._seconds_after_small_change()
         lines.append(
-            f"estimate  {words.duration(self.forecast(0).seconds_left(0))} "
-            f"on {words.counted(pipeline.cores_in_all, 'core')}, {download} to download, {disk} of disk; "
-            "less where the cache has results"
+            f"estimate  {words.duration(most_s)} on {words.counted(pipeline.cores_in_all, 'core')}, "
+            f"{download} to download, {disk} of disk"
         )
+        if least_s < most_s / 2:
+            lines.append(
+                f"            or about {words.duration(least_s)}, "
+                "if little differs from a build whose compiled files are in the cache"
+            )
         return lines
+
+    def _seconds_after_small_change(self) -> float:
+        """A dry run cannot tell how many of a component's files a new patch or option leaves as they were."""
+        costs = {name: estimate.cpu_s for name, estimate in self.estimates.items()}
+        for name in costs:
+            if name.startswith("component/") and done_before.is_noted(self._config.cache, name):
+                costs[name] *= _COST_OF_AN_EDIT
+        return Forecast(costs, self._pipeline.cores_in_all, 0).seconds_left(0)
 
     def _steps(self) -> list[str]:
         lines = []

@@ -1,13 +1,14 @@
 """What each step is expected to cost, and from that, how far a run has come."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from llamake.backends.components import Kind
 from llamake.base import layout
 from llamake.config import Config
-from llamake.scheduling import sizing
+from llamake.scheduling import fetching, sizing
 from llamake.scheduling.pipeline import Pipeline
+from llamake.store.local import DOWNLOADS
 from llamake.tools import envs
 from llamake.tools.toolbox import Tools
 
@@ -64,13 +65,16 @@ def of(step: str, pipeline: Pipeline, config: Config) -> Estimate:
     if kind == "component":
         part = pipeline.components[name]
         return Estimate(sizing.cost(part).cpu_s, _COMPONENT_MB[part.kind], _COMPONENT_MB[part.kind] // 2)
-    if kind == "tools":
-        env = next(env for env in envs.environments() if env.name == name)
-        if Tools(config.cache).is_installed(env):
-            return Estimate(1)
-        return Estimate(2 + env.disk_mb / 50, 0, env.disk_mb, env.download_mb)
+    if kind in ("tools", "fetch"):
+        return _of_tools(name, pipeline, config)
     if kind == "source" and (config.source.folder or layout.SOURCE_INDEX.exists()):
         return Estimate(RESTORING_S)
+    if (
+        kind == "source"
+        and config.source.sha256
+        and (config.cache / DOWNLOADS / config.source.sha256).exists()
+    ):
+        return replace(OF_STEPS[kind], cache_mb=0, download_mb=0)
     if kind == "reproduce":
         parts = pipeline.catalog.components_of(pipeline.selected)
         return Estimate(sum(sizing.cost(part).cpu_s for part in parts))
@@ -79,6 +83,25 @@ def of(step: str, pipeline: Pipeline, config: Config) -> Estimate:
         if pipeline.catalog.backend(preset).links_vendor_libraries(preset):
             return WITH_VENDOR_LIBRARIES[kind]
     return OF_STEPS.get(kind, Estimate(1))
+
+
+def _of_tools(name: str, pipeline: Pipeline, config: Config) -> Estimate:
+    """For installing the environment of this name or, without a name, for the downloads of `fetch`."""
+    tools = Tools(config.cache, config.tools)
+
+    def download_mb(env: envs.Env) -> int:
+        return 0 if tools.has_packages(env) else env.download_mb
+
+    if not name:
+        wanted = fetching.environments(
+            pipeline.selected, pipeline.catalog, tools, ui=config.ui, packages=config.packages
+        )
+        total_mb = sum(map(download_mb, wanted))
+        return Estimate(1 + total_mb / 10, 0, total_mb, total_mb)
+    env = next(env for env in envs.environments() if env.name == name)
+    if tools.is_installed(env):
+        return Estimate(1)
+    return Estimate(2 + env.disk_mb / 50, 0, env.disk_mb, download_mb(env))
 
 
 class Forecast:

@@ -190,7 +190,8 @@ class Run:
             steps.sort(key=lambda step: step["start"])
             stored = {step["name"] for step in steps if not step["error"]}
             done_before.note(
-                self._config.cache, (self._params[job.name] for job in self._due if job.name in stored)
+                self._config.cache,
+                {job.name: self._params[job.name] for job in self._due if job.name in stored},
             )
             refusal = self._uploads.finish() if self._uploads else None
             _write_report(

@@ -2,16 +2,13 @@
 
 import logging
 
-from llamake.backends import vulkan
-from llamake.backends.vulkan.vulkan_device import SOFTWARE_TOOLS
 from llamake.base import files, layout
 from llamake.base.errors import LlamakeError
-from llamake.distribution import image_needs
 from llamake.downloads import refs, revisions
 from llamake.downloads import source as sources
 from llamake.downloads.origins import Origin
 from llamake.llama_cpp import chat_page
-from llamake.scheduling import damage
+from llamake.scheduling import damage, fetching
 from llamake.scheduling.job import Job
 from llamake.scheduling.step_settings import (
     ChatPageSettings,
@@ -22,7 +19,7 @@ from llamake.scheduling.step_settings import (
     WithTools,
 )
 from llamake.store.actions import Result
-from llamake.tools import envs, libraries
+from llamake.tools import envs
 
 log = logging.getLogger(__name__)
 
@@ -92,22 +89,13 @@ def tools(job: Job[WithTools], name: str) -> None:
 
 def fetch(job: Job[FetchSettings]) -> None:
     """Download the packages of every tool that the selection, Slurm or `llamake plan` needs."""
-    presets = job.settings.selected_presets
-    parts = job.settings.catalog.components_of(presets)
-    names = {"ccache", "zig", "zstd_source", *(name for part in parts for name in part.tools)}
-    if vulkan.is_among(presets):
-        names.update(SOFTWARE_TOOLS)
-    if job.settings.ui:
-        names.add("node")
-    if "image" in job.settings.packages:
-        names |= image_needs.tools(presets)
-    names.update(libraries.available(job.tools, libraries.ONNX, libraries.SLURM))
-    pinned = sorted({envs.by_tool()[name].name for name in names - job.settings.tools.keys()})
-    kept = [
-        path for env in envs.environments() if env.name in pinned for path in job.tools.keep_packages(env)
-    ]
+    settings = job.settings
+    pinned = fetching.environments(
+        settings.selected_presets, settings.catalog, job.tools, ui=settings.ui, packages=settings.packages
+    )
+    kept = [path for env in pinned for path in job.tools.keep_packages(env)]
     if (binding := job.settings.binding) and not binding.folder:
         kept.append(sources.pinned_archive(binding, job.settings.cache)[0])
     job.holds_while_unchanged(kept)
-    files.write_json(layout.FETCHED, pinned)
+    files.write_json(layout.FETCHED, sorted(env.name for env in pinned))
     job.report({}, [Result(cached=False)])

@@ -125,6 +125,10 @@ class Tools:
             make_shared(self.cache, self._download_folder(env))
             return self._packages(env.on(self._host), self._download_folder(env))
 
+    def has_packages(self, env: envs.Env) -> bool:
+        """Whether `keep_packages` has left a file for each of them. Their hashes are not checked."""
+        return len(list(self._download_folder(env).glob("*"))) >= len(env.pins(self._host))
+
     def _download_folder(self, env: envs.Env) -> Path:
         return self.cache / DOWNLOADS / self._prefix(env).name
 
