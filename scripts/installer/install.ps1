@@ -753,7 +753,7 @@ function Test-Binary($Preset, $Backend, $Hash) {
             [IO.File]::Copy($S.brought, (Within $S.state "downloads/$witness.exe"), $true)
         }
     }
-    else { Say "warning: the release has no program that can run its trial model, so $($S.product) is only started" }
+    else { Say "warning: the release has no program that can run its trial model, so the only test of $($S.product) is that it starts" }
     Bring $S.product
     # A program need not know --help, so only a crash counts.
     (Attempt $Preset $S.program '--help') -or $S.status -in 1..119

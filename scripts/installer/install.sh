@@ -888,7 +888,7 @@ try_binary() {
         return 1
     fi
     [ "$witness" != "$product" ] || return 0
-    [ -n "$witness" ] || say "warning: the release has no program that can run its trial model, so $product is only started"
+    [ -n "$witness" ] || say "warning: the release has no program that can run its trial model, so the only test of $product is that it starts"
     # The next update needs that other program again, and can then make it by a delta.
     if [ "${witness:-sdk}" != sdk ] && [ "$getters" != copy ] && [ ! -f "$prefix/bin/$witness$exe" ]; then
         mv -f "$brought" "$state/downloads/$witness$exe"

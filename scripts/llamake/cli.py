@@ -12,7 +12,7 @@ from llamake.base.errors import LlamakeError, explain
 COMMANDS = {
     "run": "build a release; `llamake run --help` shows how",
     "update": "move the pins of llamake.lock to the newest tags, commits and helpers",
-    "check": "say what a source can be made into, without compiling it; it takes the options of `run`",
+    "check": "list the presets and products that a source can build; it takes the options of `run`",
     "presets": "list the binaries that can be built, or those that a CPU or GPU needs",
     "select": "print the code of the best CPU preset that a CPU can run",
     "shaders": "compile a variant table to a SPIR-V header",
@@ -54,7 +54,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action=_Version, nargs=0, help="show llamake's version and exit")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
-        subparser = subparsers.add_parser(name, help=summary, description=summary)
+        subparser = subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if words[:1] == [name]:
             command = importlib.import_module(f"llamake.commands.{name.replace('-', '_')}")
             command.add_arguments(subparser)

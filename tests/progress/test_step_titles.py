@@ -18,4 +18,5 @@ def test_steps_are_named_and_counted():
         "source",
     ]
     assert step_titles.counted(names) == "1 audit, 2 components, 1 source"
+    assert step_titles.counted(["listing"] * 3) == "3 lists of presets"
     assert step_titles.counted([]) == "nothing"

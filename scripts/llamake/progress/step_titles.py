@@ -1,5 +1,6 @@
 """What a run calls its steps in its messages. Logs and `reports/run.json` have the rules' names."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -55,4 +56,9 @@ def of_step(name: str) -> str:
 def counted(names: Iterable[str]) -> str:
     """Such as "2 components, 1 audit"."""
     counts = Counter(TITLES[name.partition("/")[0]].noun for name in names)
-    return ", ".join(words.counted(count, noun) for noun, count in counts.items()) or "nothing"
+    return ", ".join(words.counted(count, noun, _plural(noun)) for noun, count in counts.items()) or "nothing"
+
+
+def _plural(noun: str) -> str:
+    """Such as "lists of presets" for "list of presets"."""
+    return re.sub(r"( of | for |$)", r"s\1", noun, count=1)

@@ -36,9 +36,10 @@ def of_skipped(skipped: Mapping[str, str]) -> list[str]:
 def of_work(steps: list[Step], skipped: Mapping[str, str], shown: Shown) -> list[str]:
     built = [step for step in steps if not step["cached"] and not step["error"]]
     restored = [step for step in steps if step["cached"]]
+    saved_s = round(sum(step["saved_s"] for step in restored))
     lines = [
         f"built     {_kinds(built)}, in {words.duration(sum(step['cpu_s'] for step in built))} of CPU time",
-        f"restored  {_kinds(restored)}, saving {words.duration(sum(step['saved_s'] for step in steps))}",
+        f"restored  {_kinds(restored)}" + (f", saving {words.duration(saved_s)}" if saved_s else ""),
     ]
     reruns = [step for step in built if step["changed"]]
     lines += [

@@ -106,8 +106,12 @@ def write(release_dir: Path, release: Manifest, site: Readable, earlier: Sequenc
     rows = [("format", FORMAT), *(("delta", *astuple(delta)) for delta in sorted(made))]
     files.write(folder / NAME, "".join(" ".join(map(str, row)) + "\n" for row in rows))
     sizes = {file.sha256: file.size for file in programs}
-    share = sum(delta.size for delta in made) / sum(sizes[delta.packed] for delta in made)
-    log.info("made %s, with %.0f%% of the whole files' bytes", words.counted(len(made), "delta"), 100 * share)
+    log.info(
+        "made %s of %s, in the place of downloads of %s",
+        words.counted(len(made), "delta"),
+        words.size(sum(delta.size for delta in made)),
+        words.size(sum(sizes[delta.packed] for delta in made)),
+    )
     return files.file_digest(folder / NAME)
 
 

@@ -37,7 +37,7 @@ def _lines(old: Manifest, new: Manifest) -> Iterator[str]:
             sizes = f"{words.size(one.size)} to {words.size(other.size)}"
             yield f"{'size':<10}{_name(other)}: {sizes} ({growth:+.0%})"
     if changed := sum(one.sha256 != other.sha256 for one, other in pairs):
-        yield f"{'bytes':<10}{changed} of the {len(pairs)} files that both have differ"
+        yield f"{'bytes':<10}changed in {changed} of {words.counted(len(pairs), 'file')}"
 
 
 def _name(file: File) -> str:
