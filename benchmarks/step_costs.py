@@ -4,7 +4,7 @@ import json
 import re
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -36,16 +36,8 @@ def _built(reports: Iterable[Path]) -> dict[str, Step]:
 
 
 class Costs:
-    def __init__(self, reports: Sequence[Path], elsewhere: Sequence[Path] = ()) -> None:
-        """The reports `elsewhere` are of another machine. Device code that both built gives its pace."""
+    def __init__(self, reports: Iterable[Path]) -> None:
         self.steps = _built(reports)
-        if others := _built(elsewhere):
-            both = [name for name in others.keys() & self.steps.keys() if _DEVICE_CODE.fullmatch(name)]
-            if not both:
-                raise SystemExit("the two machines have built no part of the device code in common")
-            here, there = (sum(steps[name]["cpu_s"] for name in both) for steps in (self.steps, others))
-            scaled = {name: step | {"cpu_s": step["cpu_s"] * here / there} for name, step in others.items()}
-            self.steps = scaled | self.steps
         self._kinds: dict[str, list[Step]] = defaultdict(list)
         self._device_code: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
         for name, step in self.steps.items():

@@ -43,9 +43,9 @@ def test_a_step_that_was_not_built_costs_what_those_of_its_kind_and_platform_did
         costs.cpu_s("component/core-x86_64-linux-musl")
 
 
-def test_device_code_is_scaled_from_a_part_and_from_another_machine(report):
-    here = report({device(90, 1): 10, device(120, 1): 20, device("gfx1100", 1, "rocm"): 5})
-    costs = Costs([here], elsewhere=[report({device(90, 1): 20, device(90, 2): 60})])
+def test_device_code_is_scaled_from_a_part(report):
+    parts = report({device(120, 1): 20, device("gfx1100", 1, "rocm"): 5})
+    costs = Costs([parts, report({device(90, 1): 10, device(90, 2): 30})])
     assert costs.cpu_s(device(90, 2)) == costs.cpu_s(device(89, 2)) == 30
     assert costs.cpu_s(device(120, 2)) == costs.cpu_s(device(121, 2)) == 60
     assert costs.cpu_s(device("gfx942", 2, "rocm")) == 15
