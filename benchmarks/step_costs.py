@@ -12,7 +12,7 @@ Step = dict[str, Any]
 
 _DEVICE_CODE = re.compile(r"component/(cuda|rocm)-device-(\w+)-(\d+of\d+)")
 _PLATFORM = re.compile(r"-?\b(x86_64|aarch64)-[a-z]+(-(musl|gnu[.\d]*))?")
-_FLAVOUR = re.compile(r"-(\d+|gfx\w+|[k-z]{2}|[k-z]{5})$")
+_FLAVOUR = re.compile(r"-(\d+|gfx\w+|[k-z]{2}|[k-z]{5}|any)$")
 
 
 def kind(name: str) -> str:
@@ -29,10 +29,15 @@ def _words(name: str) -> set[str]:
 
 
 def _built(reports: Iterable[Path]) -> dict[str, Step]:
-    """Of several builds of one step, the dearest counts, since the others found files in a cache."""
+    """Of several builds of one step, the dearest counts, since the others found files in a cache.
+
+    A step that was only restored counts with the time that this saved.
+    """
     steps = (step for path in reports for step in json.loads(path.read_bytes())["steps"])
-    counting = (step for step in steps if not step["cached"] or step["name"].startswith(("tools", "source")))
-    return {step["name"]: step for step in sorted(counting, key=lambda step: step["cpu_s"])}
+    ranked = sorted(steps, key=lambda step: (not step["cached"], step["cpu_s"]))
+    return {
+        step["name"]: step | {"cpu_s": step["cpu_s"] + step["cached"] * step["saved_s"]} for step in ranked
+    }
 
 
 class Costs:
@@ -48,7 +53,7 @@ class Costs:
     def most_alike(self, name: str) -> list[Step]:
         """The measured steps of this one's kind whose names share the most words with it."""
         if not (steps := self._kinds[kind(name)]):
-            raise SystemExit(f"no report holds a step like {name} that was built")
+            raise SystemExit(f"no report holds a step like {name}")
         shared = [len(_words(name) & _words(step["name"])) for step in steps]
         return [step for step, count in zip(steps, shared, strict=True) if count == max(shared)]
 

@@ -3,8 +3,8 @@
 The reports must hold a step of each kind. step_costs.py says how the other steps are estimated.
 
 A preset's plain build counts as the components that only it would compile, with one CPU variant unless it is
-an `any`. That sum is corrected by one real plain build. Plain builds are not charged for zig's runtimes,
-links, audits or packing, and they get llamake's price for the shaders.
+an `any`. Plain builds are not charged for zig's runtimes, links, audits or packing, and they get llamake's
+price for the shaders. matrix.py measures real ones.
 """
 
 import argparse
@@ -13,13 +13,11 @@ import tempfile
 from pathlib import Path
 
 import workflow
-from matrix import whole_program
 from step_costs import Costs
 
 from llamake.backends.components import Kind
 from llamake.catalog.all_presets import Catalog
 from llamake.hardware.preset import ANY, Preset
-from llamake.tools.toolbox import Tools
 
 SELECTIONS = {
     "CPU and Vulkan": workflow.MATRIX,
@@ -27,7 +25,6 @@ SELECTIONS = {
     "CUDA for Linux, without `any`": ["*-linux-cuda-*", "!*-any"],
     "all but Metal": ["*", "!*-metal-*"],
 }
-PLAIN = "x86_64-linux-cpu-ylkkk"
 
 
 def components_s(preset: Preset, catalog: Catalog, costs: Costs) -> float:
@@ -41,20 +38,16 @@ def components_s(preset: Preset, catalog: Catalog, costs: Costs) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path, help="a finished run's working directory, for the plain build")
     parser.add_argument("reports", type=Path, nargs="+", help="the reports/run.json of cold runs")
     args = parser.parse_args()
     catalog, costs = Catalog.load(), Costs(args.reports)
-    plain_s = whole_program(args.folder.absolute(), catalog[PLAIN], Tools.default(), None)
-    correction = plain_s / components_s(catalog[PLAIN], catalog, costs)
-    print(f"a plain build of {PLAIN} takes {correction:.2f} of the time of its components")
     for label, globs in SELECTIONS.items():
         with tempfile.TemporaryDirectory() as folder:
             jobs = workflow.plan(Path(folder), {"presets": globs}, "build")
         steps = [job.step for job in jobs if job.step and not job.step.startswith("tools/")]
         presets = [preset for preset in catalog.select(globs) if preset.product.holds_llama]
         ours = sum(map(costs.cpu_s, steps))
-        plain = correction * sum(components_s(preset, catalog, costs) for preset in presets)
+        plain = sum(components_s(preset, catalog, costs) for preset in presets)
         print(
             f"{label}: {len(presets)} presets, {sum(step in costs.steps for step in steps)} of {len(steps)} "
             f"steps measured. CPU {ours:.0f} s against {plain:.0f} s, a ratio of {ours / plain:.3f}"

@@ -60,7 +60,8 @@ def plan(folder: Path, config: dict[str, Any], target: str, cores: str = "all") 
         step = re.search(r"llamake step (.*?) --", text)
         jobs.append(
             Planned(
-                step=step[1] if step else "",
+                # The survey takes seconds, and leaves no entry in a run's report.
+                step=step[1] if step and step[1] != "survey" else "",
                 log=fields.get("log", ""),
                 inputs=re.findall(r"[^, ]+", fields.get("input", "")),
                 outputs=re.findall(r"[^, ]+", fields.get("output", "")),

@@ -10,7 +10,9 @@ from step_costs import Costs
 def report(tmp_path):
     def write(times, cached=False):
         path = tmp_path / f"{len(list(tmp_path.iterdir()))}.json"
-        steps = [{"name": name, "cpu_s": cpu_s, "cached": cached} for name, cpu_s in times.items()]
+        steps = [
+            {"name": name, "cpu_s": cpu_s, "saved_s": 1, "cached": cached} for name, cpu_s in times.items()
+        ]
         path.write_text(json.dumps({"steps": steps}))
         return path
 
@@ -21,9 +23,10 @@ def device(config, shard, backend="cuda"):
     return f"component/{backend}-device-{config}-{shard}of2"
 
 
-def test_the_dearest_build_of_a_step_counts_and_a_restored_one_does_not(report):
+def test_the_dearest_build_of_a_step_counts_before_a_restored_one(report):
     costs = Costs([report({"variants": 9}), report({"variants": 2}), report({"variants": 50}, cached=True)])
     assert costs.cpu_s("variants") == 9
+    assert Costs([report({"variants": 2}, cached=True)]).cpu_s("variants") == 3
 
 
 def test_a_step_that_was_not_built_costs_what_those_of_its_kind_and_platform_did(report):
