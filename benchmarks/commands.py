@@ -169,7 +169,7 @@ def merge(inputs: Inputs) -> Case:
 
 def diff(inputs: Inputs) -> Case:
     command: list[str | Path] = [*process.LLAMAKE, "diff", *map(inputs.whole_release, ("old", "new"))]
-    return Case(len(inputs.matrix), "binaries", [*command, "--offline"], "files that both have differ")
+    return Case(len(inputs.matrix), "binaries", [*command, "--offline"], "changed in")
 
 
 def publish(inputs: Inputs) -> Case:
