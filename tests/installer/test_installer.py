@@ -37,7 +37,7 @@ def whole(shared):
     )
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def www(shared):
     for version in ("b1", "b2"):
         site.publish(make(shared / version, SMALL, mark=version), shared / "www", version)
