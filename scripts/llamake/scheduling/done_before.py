@@ -1,7 +1,7 @@
 """Which jobs this cache has seen to their end, in any working directory. Only estimates use this.
 
 A job's true key needs its inputs, which a dry run does not have. Its params stand in for them.
-A job is also noted by its name alone, since its next build can reuse the files that it has compiled.
+A component is also noted by its name alone, since its next build can reuse the files that it has compiled.
 """
 
 from collections.abc import Mapping
@@ -17,9 +17,11 @@ def note(cache: Path, params_by_name: Mapping[str, list[str]]) -> None:
     """Each is an entry without files, so `llamake cache gc` removes it along with results of its age."""
     # A disk that is full at the end of a run does not make the run fail.
     with suppress(LlamakeError):
+        store = Store(cache)
         for name, params in params_by_name.items():
-            Store(cache).save(_key(name), {})
-            Store(cache).save(_key(params), {})
+            store.save(_key(params), {})
+            if name.startswith("component/"):
+                store.save(_key(name), {})
 
 
 def is_noted(cache: Path, name_or_params: str | list[str]) -> bool:

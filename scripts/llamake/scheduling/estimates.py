@@ -65,8 +65,10 @@ def of(step: str, pipeline: Pipeline, config: Config) -> Estimate:
     if kind == "component":
         part = pipeline.components[name]
         return Estimate(sizing.cost(part).cpu_s, _COMPONENT_MB[part.kind], _COMPONENT_MB[part.kind] // 2)
-    if kind in ("tools", "fetch"):
-        return _of_tools(name, pipeline, config)
+    if kind == "tools":
+        return _of_installing(name, Tools(config.cache))
+    if kind == "fetch":
+        return _of_fetching(pipeline, config)
     if kind == "source" and (config.source.folder or layout.SOURCE_INDEX.exists()):
         return Estimate(RESTORING_S)
     if (
@@ -85,23 +87,24 @@ def of(step: str, pipeline: Pipeline, config: Config) -> Estimate:
     return OF_STEPS.get(kind, Estimate(1))
 
 
-def _of_tools(name: str, pipeline: Pipeline, config: Config) -> Estimate:
-    """For installing the environment of this name or, without a name, for the downloads of `fetch`."""
-    tools = Tools(config.cache, config.tools)
-
-    def download_mb(env: envs.Env) -> int:
-        return 0 if tools.has_packages(env) else env.download_mb
-
-    if not name:
-        wanted = fetching.environments(
-            pipeline.selected, pipeline.catalog, tools, ui=config.ui, packages=config.packages
-        )
-        total_mb = sum(map(download_mb, wanted))
-        return Estimate(1 + total_mb / 10, 0, total_mb, total_mb)
+def _of_installing(name: str, tools: Tools) -> Estimate:
     env = next(env for env in envs.environments() if env.name == name)
     if tools.is_installed(env):
         return Estimate(1)
-    return Estimate(2 + env.disk_mb / 50, 0, env.disk_mb, download_mb(env))
+    return Estimate(2 + env.disk_mb / 50, 0, env.disk_mb, _download_mb(env, tools))
+
+
+def _of_fetching(pipeline: Pipeline, config: Config) -> Estimate:
+    tools = Tools(config.cache, config.tools)
+    wanted = fetching.environments(
+        pipeline.selected, pipeline.catalog, tools, ui=config.ui, packages=config.packages
+    )
+    total_mb = sum(_download_mb(env, tools) for env in wanted)
+    return Estimate(1 + total_mb / 10, 0, total_mb, total_mb)
+
+
+def _download_mb(env: envs.Env, tools: Tools) -> int:
+    return 0 if tools.has_packages(env) else env.download_mb
 
 
 class Forecast:
