@@ -1,6 +1,7 @@
 """The manual's ways to follow upstream and to add sources, as they are written, on the stand-in."""
 
 import json
+import re
 import subprocess
 
 import yaml
@@ -23,14 +24,15 @@ def test_a_nightly_release_of_the_newest_tag_and_two_pull_requests(work, tmp_pat
     config = {"cache": str(work.cache), "smoke": {"enabled": False}, "presets": BASELINE}
     files.write_json(tmp_path / "stand-in.json", config)
     options = ("--configfile", tmp_path / "stand-in.json")
-    first, nightly = blocks("docs/ship.md", "sh")[-2:]
+    *earlier, first, nightly = blocks("docs/ship.md", "sh")
+    (make_key,) = re.findall(r"^ssh-keygen .*\n", "".join(earlier), re.MULTILINE)
 
     with serving(tmp_path / "server") as address:
         # git asks the test's own server wherever the page names GitHub.
         redirect = {"COUNT": "1", "KEY_0": f"url.{address}/.insteadOf", "VALUE_0": "https://github.com/"}
         for name, value in redirect.items():
             monkeypatch.setenv(f"GIT_CONFIG_{name}", value)
-        assert "merged with refs/pull/123/head" in follow([first], tmp_path, *options)
+        assert "merged with refs/pull/123/head" in follow([make_key, first], tmp_path, *options)
         newest = upstream.commit("Speed things up", {"README": "faster"}, tag="b10000")
         moved, unmoved = (follow([nightly], tmp_path, *options) for _ in range(2))
 

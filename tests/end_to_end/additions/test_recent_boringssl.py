@@ -45,5 +45,8 @@ def test_a_binary_for_every_cpu_passes_the_audit_and_speaks_https(tmp_path):
         server = subprocess.Popen([need("chroot"), root, "/llama"], stdin=theirs, env={})
     with server, context.wrap_socket(ours, server_hostname="127.0.0.1") as connection:
         connection.sendall(b"GET / HTTP/1.0\r\n\r\n")
-        assert connection.version() == "TLSv1.3" and connection.recv(1024).endswith(b"API 42")
+        assert connection.version() == "TLSv1.3"
+        # The answer is read to its end, since a server whose last message meets a closed socket gets SIGPIPE.
+        with connection.makefile("rb") as answer:
+            assert answer.read().endswith(b"API 42")
     assert server.returncode == 0
