@@ -86,6 +86,16 @@ def test_gpu_smoke_jobs_get_one_gpu_in_their_partition_and_other_jobs_run_on_the
 
 
 @needs_slurm
+def test_a_job_that_fits_no_node_is_refused_before_any_is_submitted(work):
+    most = int(subprocess.check_output(["sinfo", "--noheader", "--partition=main", "--format=%c"]))
+    threads = ("--set-threads", f"component={most + 1}")
+    for partition, place in (((), "this cluster"), (("--default-resources", "slurm_partition=main"), "main")):
+        said = work.fail("build", *ON_THE_TEST_CLUSTER, *threads, *partition, cores=most + 1)
+        assert f"asks for {most + 1} CPUs" in said and f"{place} has {most}" in said
+        assert f"add `--cores {most}`" in said and not own_jobs(work.folder, "all")
+
+
+@needs_slurm
 def test_slurm_gives_the_local_bytes_and_survives_scancel_and_a_killed_submitter(work, tmp_path):
     words = ["build", *ON_THE_TEST_CLUSTER]
 

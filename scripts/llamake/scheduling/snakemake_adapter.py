@@ -76,3 +76,10 @@ def unfinished(workflow: Any) -> set[object]:
 
 def slurm_job_name(workflow: Any) -> str | None:
     return getattr(workflow.scheduler._executor, "run_uuid", None)
+
+
+def submissions(workflow: Any) -> list[dict[str, Any]]:
+    """The resources of each job, or group of jobs, that will be handed to a cluster."""
+    dag = workflow.dag
+    sent = {dag.get_job_group(job) or job for job in dag.needrun_jobs() if not job.is_local}
+    return [dict(each.resources.items()) for each in sent]

@@ -18,7 +18,7 @@ from llamake.base import files, layout, process, secrets
 from llamake.base.errors import LlamakeError, did_you_mean
 from llamake.hardware import this_machine
 from llamake.progress import display
-from llamake.scheduling import command_line, request, snakemake_adapter
+from llamake.scheduling import command_line, request, slurm_nodes, snakemake_adapter
 from llamake.scheduling.facts import Execution, Planned
 from llamake.scheduling.pipeline import Pipeline, or_exit
 from llamake.scheduling.request import Request
@@ -193,7 +193,8 @@ class Wiring:
     @or_exit
     def _start(self) -> None:
         if self._earlier_jobs is not None:
-            slurm_job_name = snakemake_adapter.slurm_job_name(self._workflow)
+            if slurm_job_name := snakemake_adapter.slurm_job_name(self._workflow):
+                slurm_nodes.check(snakemake_adapter.submissions(self._workflow))
             with chdir(self._folder):
                 self._run.start(snakemake_adapter.unfinished(self._workflow), slurm_job_name)
             self._is_under_way = self._execution.is_executing
