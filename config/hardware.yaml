@@ -114,6 +114,9 @@ chips:
     integrated: '[a-z]+ ?lake'
     arc: 'dg[12]|battlemage'
 
+# The names of GPUs that are sold only in one package with an Arm CPU.
+arm_gpus: 'gh200|gb[23]00|gb10b?|spark|jetson|orin'
+
 # The best-known GPUs, which a run's summary names, and those that pci.ids lacks or files under another chip.
 # By backend, and then by what its probe would find: a compute capability, a gfx name, or a chip.
 gpus:

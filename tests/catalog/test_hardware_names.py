@@ -9,7 +9,7 @@ import write_gpu_names
 from llamake import cli, config
 from llamake.base import documents
 from llamake.base.errors import LlamakeError
-from llamake.catalog import hardware_names
+from llamake.catalog import hardware_names, served_hardware
 from llamake.hardware import this_machine
 from llamake.tools.toolbox import Tools
 
@@ -35,6 +35,17 @@ def said(capsys, *words, status=0):
 )
 def test_a_machine_in_any_spelling(capsys, names, preset):
     assert all(f"  {preset} " in said(capsys, "--for", name) for name in names)
+
+
+def test_a_gpu_that_comes_only_with_an_arm_cpu_is_not_named_for_x86_64(capsys, catalog):
+    for name in ("DGX Spark", "NVIDIA GH200 480GB", "GB200", "Jetson Orin Nano"):
+        assert "x86_64" not in said(capsys, "--for", name)
+    for name in ("B200", "H200", "NVIDIA Corporation GB102", "NVIDIA Corporation GB202"):
+        assert "x86_64-linux-cuda-any" in said(capsys, "--for", name)
+    arm, x86 = (
+        served_hardware.served([catalog[f"{arch}-linux-cuda-any"]], catalog) for arch in ("aarch64", "x86_64")
+    )
+    assert "DGX Spark" in arm and x86.startswith("x86_64 Linux with RTX PRO 6000, RTX 5090")
 
 
 @pytest.mark.parametrize(

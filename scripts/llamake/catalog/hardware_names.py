@@ -60,6 +60,7 @@ class _Alias(Strict):
 class Table(Strict):
     cpus: list[_Alias]
     cpu_models: list[tuple[str, str]]
+    arm_gpus: str
     gpus: dict[Word, dict[Word, Names]]
     chips: dict[Word, dict[Word, str]]
 
@@ -82,6 +83,10 @@ class Gpu:
     @property
     def maker(self) -> str:
         return _MAKER_OF_BACKEND.get(self.backend, "")
+
+    def goes_with(self, arch: str) -> bool:
+        """Whether a machine with this GPU can have a CPU of that architecture."""
+        return arch == "aarch64" or not re.search(rf"\b(?:{table().arm_gpus})\b", _normalised(self.name))
 
 
 @cache

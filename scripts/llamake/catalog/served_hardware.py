@@ -46,10 +46,9 @@ def _for_cpu(cpu: Cpu, catalog: Catalog) -> Advice:
 def _for_gpu(gpu: Gpu, catalog: Catalog) -> Advice:
     presets, notes = {}, []
     own = catalog.backends.get(gpu.backend)
+    possible = [preset for preset in catalog.presets.values() if gpu.goes_with(preset.arch)]
     if own and own.configs_name_gpus:
-        if group := [
-            p for p in catalog.presets.values() if p.backend == own.name and own.suits(p, gpu.model)
-        ]:
+        if group := [p for p in possible if p.backend == own.name and own.suits(p, gpu.model)]:
             presets = {preset.name: own.title for preset in group if preset.config != ANY}
             presets |= {p.name: f"{own.title}, for other GPUs too" for p in group if p.config == ANY}
             systems = " and ".join(SYSTEMS[os].title for os in own.systems)
@@ -57,7 +56,7 @@ def _for_gpu(gpu: Gpu, catalog: Catalog) -> Advice:
         else:
             notes.append(f"llamake has no {own.title} preset for it")
     has_vulkan_fallback = gpu.maker != "apple"
-    for preset in catalog.presets.values():
+    for preset in possible:
         backend = catalog.backend(preset)
         if (
             preset.config == ANY
@@ -79,6 +78,7 @@ def served(presets: Sequence[Preset], catalog: Catalog) -> str:
             for model, names in hardware_names.table().gpus.get(backend.name, {}).items()
             for name in names
             if any(backend.suits(preset, model) for preset in presets) and model not in name.lower()
+            if Gpu(name, backend.name, model).goes_with(first.arch)
         ]
         return f"{system} with {words.some(names[::-1]) or 'a GPU of that kind'}"
     poorest = min((preset.features for preset in presets), key=len)
