@@ -28,23 +28,15 @@ def upstream_s(folder: Path, source: Path) -> float:
     shutil.copytree(source, copy)
     launchers = {f"CMAKE_{name}_COMPILER_LAUNCHER": tools.path("ccache") for name in ("C", "CXX")}
     variables = OPTIONS | launchers | {"CMAKE_MAKE_PROGRAM": tools.path("ninja"), "LLAMA_BUILD_UI": "OFF"}
-    configure = [
-        "-GNinja",
-        "-S",
-        copy,
-        "-B",
-        build,
-        *(f"-D{name}={value}" for name, value in variables.items()),
-    ]
+    options = [f"-D{name}={value}" for name, value in variables.items()]
+    configuring = ["-GNinja", "-S", str(copy), "-B", str(build), *options]
+    building = ["--build", str(build), "--target", "llama-app", "--parallel", str(os.cpu_count())]
     environment = os.environ | {
         "CCACHE_DIR": str(folder / "ccache"),
         "CCACHE_SLOPPINESS": "include_file_ctime",
     }
     start = process.cpu_seconds()
-    for arguments in (
-        configure,
-        ["--build", build, "--target", "llama-app", "--parallel", str(os.cpu_count())],
-    ):
+    for arguments in (configuring, building):
         subprocess.run([tools.path("cmake"), *arguments], env=environment, check=True, capture_output=True)
     return process.cpu_seconds() - start
 

@@ -98,10 +98,11 @@ def test_what_cannot_be_made_is_refused_before_any_compile(work, tmp_path):
 
 
 def test_check_says_what_is_shared_whole_and_missing(work):
-    def check():
-        command = [*process.LLAMAKE, "check", *work.command(version="v2")[len(process.LLAMAKE) + 1 :]]
+    def check(*words):
+        command = [*process.LLAMAKE, "check", *work.command(*words, version="v2")[len(process.LLAMAKE) + 1 :]]
         return subprocess.run(command, cwd=work.folder, capture_output=True, text=True)
 
+    assert check("--help").stdout.startswith("usage: llamake check ")
     said = check().stderr
     assert "shared    1 core, 1 CPU variant" in said and "missing   llamake's change `version`" in said
     assert not (work.folder / layout.RUNTIMES).exists()
@@ -120,6 +121,9 @@ def test_a_dry_run_on_a_warm_cache_does_not_estimate_a_whole_build(work):
     work.run("build")
     assert estimate(work.beside("other")) == "s"
     assert "if little differs" in work.run("build", "-n", "--config", "version=2")
+    # The cost of an edit in place is known, so no lower one is offered.
+    work.edit("include/llama.h", "model_name(void);", "model_name(void);\nvoid unused(void);")
+    assert estimate(work) == "min" and "if little differs" not in work.run("build", "-n")
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("arguments", nargs=argparse.REMAINDER)
 
 
+def wants_help(args: argparse.Namespace) -> bool:
+    return bool({"-h", "--help"} & set(args.arguments))
+
+
 def run(args: argparse.Namespace) -> int:
-    if {"-h", "--help"} & set(args.arguments):
+    if wants_help(args):
         print(HELP.read_text(), end="")
         return 0
     from llamake.scheduling import launching

@@ -119,7 +119,8 @@ class Announcement:
     def _seconds_after_small_change(self) -> float:
         """A dry run cannot tell how many of a component's files a new patch or option leaves as they were."""
         costs = {name: estimate.cpu_s for name, estimate in self.estimates.items()}
-        for name in costs:
+        # The cost of a component that is stored, or of which the edited files are known, is not in doubt.
+        for name in costs.keys() - self._stored - self._reading.keys():
             if name.startswith("component/") and done_before.is_noted(self._config.cache, name):
                 costs[name] *= _COST_OF_AN_EDIT
         return Forecast(costs, self._pipeline.cores_in_all, 0).seconds_left(0)
