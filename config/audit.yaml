@@ -23,7 +23,7 @@ architectures:
       avx512dq: {fast_path: "*"}
       avx512cd: {no_code: llama.cpp has no code for it}
       avx512vnni: {fast_path: "vpdp*"}
-      avx512vbmi: {fast_path: "*", needs: avx512vl}
+      avx512vbmi: {fast_path: "*", needs: avx512vl, macro: __AVX512VBMI__, minor: only recent sources have code for it}
       avx512bf16: {fast_path: vdpbf16ps}
       avx512fp16: {fast_path: "*", macro: __AVX512FP16__}
       amx-tile:

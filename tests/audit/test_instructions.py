@@ -65,6 +65,8 @@ def test_each_feature_set_passes_as_itself_and_as_nothing_slower_or_faster(tmp_p
                 continue
             if more - features == {"sme"}:
                 assert "sme: no fast path" in str(passes(binary, f"{arch}-linux-cpu-{other}")["notes"])
+            elif more - features == {"avx512vbmi"}:
+                assert "only recent sources" in str(passes(binary, f"{arch}-linux-cpu-{other}")["notes"])
             elif more - features == {"avxvnni"} and "avx512vnni" in features:
                 assert "avxvnni: llama.cpp" in str(passes(binary, f"{arch}-linux-cpu-{other}")["notes"])
             else:

@@ -11,6 +11,7 @@ from workspace import AVX2, BASELINE, Workspace
 
 TREES = documents.read_yaml(Path(__file__).with_name("older_trees.yaml"))
 WITH_ONE_GGML = {"0.3.1"}
+RICHEST = "x86_64-linux-cpu-knxzq"
 
 
 def workspace_of(version, folder):
@@ -28,7 +29,10 @@ def test_its_server_can_be_made_with_a_version(tmp_path, version):
 def test_a_tree_of_january_2025_gives_programs_that_answer(tmp_path):
     """It writes into its own folder, always asks for SSE 4.2, and its llama-cli lacks today's flags."""
     products = ["llama-server", "llama-cli"]
-    workspace_of("0.3.7", tmp_path).run("release", products=products, version="v1", smoke={"enabled": True})
+    work = workspace_of("0.3.7", tmp_path)
+    work.run("release", products=products, version="v1", smoke={"enabled": True})
     assert files.read_json(tmp_path / layout.SMOKE_REPORT, None)["counts"]["passed"] == len(products)
     server = tmp_path / layout.linked(f"{BASELINE}+llama-server")
     assert "+v1" in subprocess.run([server, "--version"], capture_output=True, text=True).stderr
+    # The richest variant of `any` has several features for which this tree has no kernels.
+    work.run("audit", presets=RICHEST, products=products, version="v1")

@@ -9,6 +9,7 @@ import pytest
 from llamake.audit import rules
 from llamake.base import files, layout, process, trees
 from llamake.base.errors import LlamakeError
+from llamake.compile import reads
 from llamake.llama_cpp import chat_page
 from llamake.tools.toolbox import Tools
 from workspace import AVX2, BASELINE, CPU, SHADERS, VULKAN, small_any
@@ -237,14 +238,24 @@ def test_the_chat_page_is_built_where_the_source_has_it_unless_it_is_ready_made(
 
 
 @pytest.mark.quick
-def test_the_audit_asks_for_no_fast_path_that_the_source_has_no_code_for(catalog):
+def test_the_audit_asks_for_no_fast_path_that_the_source_has_no_code_for(catalog, tmp_path):
     preset = catalog["x86_64-linux-cpu-any"]
     target = catalog.backend(preset).target(preset)
     promise = rules.promise(preset, catalog.lattices["x86_64"], rules.AuditSettings(), target)
 
     def asked_for(macros):
         best = promise.for_source_that_mentions(macros).variants[0]
-        return {name for name, feature in best.features.items() if feature.fast_path}
+        return {name for name, feature in best.features.items() if feature.fast_path and not feature.minor}
 
     assert asked_for({"__AMX_INT8__"}) - asked_for(set()) == {"amx-tile", "amx-int8"}
     assert {"avx2", "avx512f"} <= asked_for(set())
+
+    def macros_of(text):
+        files.write(tmp_path / "cpu.c", text)
+        (directives := reads.Directives()).add_from([tmp_path / "cpu.c"])
+        return directives.feature_macros
+
+    reporting = "int has_vbmi(void) {\r\n#if defined(__AVX512VBMI__)\r\n    return 1;\r\n#endif\r\n}\r\n"
+    kernel = "#if defined(__AVX512VBMI__) && defined(__AVX512VL__)\nvoid kernel(void);\n#endif\n"
+    assert macros_of(reporting) == set()
+    assert asked_for(macros_of(reporting + kernel)) - asked_for(set()) == {"avx512vbmi"}

@@ -111,6 +111,13 @@ class Feature(Strict):
     minor: str = ""
     macro: str = ""
 
+    def for_source_that_mentions(self, macros: Container[str]) -> "Feature":
+        if not self.macro:
+            return self
+        if self.macro in macros:
+            return self.model_copy(update={"minor": ""})
+        return Feature(sets=self.sets, no_code=f"the source has no code under {self.macro}")
+
 
 class Baseline(Strict):
     reason: str
@@ -182,12 +189,7 @@ class Promise:
 
     def for_source_that_mentions(self, macros: Container[str]) -> "Promise":
         """The same promise, without the fast path of each feature for which that source has no code."""
-        features = {
-            name: Feature(sets=feature.sets, no_code=f"the source never tests {feature.macro}")
-            if feature.macro and feature.macro not in macros
-            else feature
-            for name, feature in self.features.items()
-        }
+        features = {name: each.for_source_that_mentions(macros) for name, each in self.features.items()}
         variants = [variant.for_source_that_mentions(macros) for variant in self.variants]
         return replace(self, features=features, variants=variants)
 

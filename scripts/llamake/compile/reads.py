@@ -19,7 +19,8 @@ _OUTSIDE = re.compile(r"/[^/]|\0|(.*/)?\.\.(/|$)")
 _ASSEMBLER = re.compile(rb"""\.(incbin\b|include(?=[ \t]*\\?"))(?:[ \t]*\\?"([^"\\\n]+)\\?")?""")
 _PROBE = re.compile(rb"""__has_(?:include|include_next|embed)\s*\(\s*["<]([^">\n]+)""")
 _PACKING_BY_MACRO = re.compile(rb"pragma[ \t]+pack[ \t]*\((?:[ \t,]|push|pop)*(?!push|pop|show)[A-Za-z_]")
-_FEATURE_MACRO = re.compile(rb"__(?:AVX|AMX|ARM_FEATURE)\w*")
+_FEATURE_MACRO = re.compile(rb"__(?:AVX|AMX|ARM_FEATURE)\w*+(?!\)?\s+return 1;)")
+"""A function that only reports a feature, such as `ggml_cpu_has_avx512_vbmi`, holds no code for it."""
 
 
 def located(name: str, folder: Path) -> Path:
@@ -102,7 +103,7 @@ class Directives:
     leaves a macro in `#pragma pack` for the compiler to expand.
     """
     feature_macros: set[str] = field(default_factory=set)
-    """The macros of CPU features that the files mention."""
+    """The macros of the CPU features for which the files have code."""
 
     def add_from(self, compiled: Iterable[Path]) -> None:
         for path in compiled:
