@@ -156,6 +156,16 @@ def test_a_run_that_failed_before_anything_was_built(catalog):
     assert not layout.SMOKE_REPORT.exists()
 
 
+def test_sizes_have_fitting_units(catalog):
+    presets = catalog.select(["x86_64-linux-cpu-kkkkk", "x86_64-linux-cpu-ylkkk"])
+    invent_run(presets)
+    for preset, size in zip(presets, (5440, 12_300_000), strict=True):
+        os.truncate(preset.output, size)
+        layout.smoke_verdict(preset.name).touch()
+    draw_page(presets, {})
+    assert "<td>5 kB<" in text() and "<td>12.3 MB<" in text()
+
+
 def test_slowdowns_are_shown_while_their_verdicts_stand(catalog):
     presets = catalog.select(["x86_64-linux-cpu-ylkkk"])
     invent_run(presets)

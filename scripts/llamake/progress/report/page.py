@@ -8,7 +8,7 @@ from typing import Any
 
 import jinja2
 
-from llamake.base import files, layout
+from llamake.base import files, layout, words
 from llamake.hardware.preset import Preset
 from llamake.progress.report import charts, matrix
 from llamake.progress.report.matrix import Cell
@@ -91,7 +91,12 @@ def _render(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": charts.number, "duration": charts.duration, "label": verdicts.label}
+    environment.filters |= {
+        "number": charts.number,
+        "duration": charts.duration,
+        "label": verdicts.label,
+        "size": words.size,
+    }
     shown = [cell.verdict for cell in cells if cell.verdict and cell.verdict["status"] == verdicts.PASSED]
     text = environment.get_template("page.html").render(
         fork="" if product == DEFAULT_NAME else product,
