@@ -84,7 +84,7 @@ def is_due_after(workdir, name, fault=""):
 
     def is_due(given=None, on_cluster=False):
         pipeline, params = pipeline_and_params(**given or {})
-        execution = Execution(True, False, False, not on_cluster, None, [], bool, DAGSettings())
+        execution = Execution(True, False, False, not on_cluster, None, [], bool, {}.get, DAGSettings())
         review = Review([job], {job.name: params}, execution, pipeline, Digests())
         return bool(review.changes or review.forced)
 

@@ -1,6 +1,6 @@
 """What Snakemake knows of a run, as plain data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -40,6 +40,8 @@ class Execution:
     rules: list[str]
     """The names of those that can be targets."""
     can_make: Callable[[str], bool]
+    group_of: Callable[[Any], Any]
+    """For Snakemake's object of a job, that of the group with which a cluster runs it, or None."""
     dag_settings: Any
 
     @property
@@ -49,6 +51,11 @@ class Execution:
     @property
     def compares_params(self) -> bool:
         return any(trigger.name == "PARAMS" for trigger in self.dag_settings.rerun_triggers)
+
+    def submissions(self, handles: Iterable[Any]) -> list[dict[str, Any]]:
+        """The resources of each of these jobs, or of its group, that will be handed to a cluster."""
+        sent = {self.group_of(job) or job for job in handles if not job.is_local}
+        return [dict(each.resources.items()) for each in sent]
 
 
 @dataclass(frozen=True)

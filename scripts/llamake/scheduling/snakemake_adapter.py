@@ -31,6 +31,7 @@ def execution(workflow: Any) -> Execution:
         can_make=lambda name: (
             workflow.is_rule(name) or any(rule.is_producer(name) for rule in workflow.rules)
         ),
+        group_of=workflow.dag.get_job_group,
         dag_settings=workflow.dag_settings,
     )
 
@@ -76,10 +77,3 @@ def unfinished(workflow: Any) -> set[object]:
 
 def slurm_job_name(workflow: Any) -> str | None:
     return getattr(workflow.scheduler._executor, "run_uuid", None)
-
-
-def submissions(workflow: Any) -> list[dict[str, Any]]:
-    """The resources of each job, or group of jobs, that will be handed to a cluster."""
-    dag = workflow.dag
-    sent = {dag.get_job_group(job) or job for job in dag.needrun_jobs() if not job.is_local}
-    return [dict(each.resources.items()) for each in sent]

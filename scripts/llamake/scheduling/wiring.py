@@ -193,10 +193,11 @@ class Wiring:
     @or_exit
     def _start(self) -> None:
         if self._earlier_jobs is not None:
+            unfinished = snakemake_adapter.unfinished(self._workflow)
             if slurm_job_name := snakemake_adapter.slurm_job_name(self._workflow):
-                slurm_nodes.check(snakemake_adapter.submissions(self._workflow))
+                slurm_nodes.check(self._execution.submissions(unfinished))
             with chdir(self._folder):
-                self._run.start(snakemake_adapter.unfinished(self._workflow), slurm_job_name)
+                self._run.start(unfinished, slurm_job_name)
             self._is_under_way = self._execution.is_executing
 
     @or_exit
